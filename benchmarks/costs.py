@@ -11,9 +11,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import buildcfg
-from buildcfg.calibration.bench import Bench
-from buildcfg.calibration.measuring import SIZE_TOLERANCE, TIME_TOLERANCE
-from buildcfg.quantities import format_duration, format_size
+from buildcfg.base.quantities import format_duration, format_size
+from buildcfg.build.calibration.bench import Bench
+from buildcfg.build.calibration.measuring import SIZE_TOLERANCE, TIME_TOLERANCE
 
 # Calibration samples single units, and none for these GPU targets.
 SELECTIONS = [

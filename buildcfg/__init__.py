@@ -11,14 +11,14 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from buildcfg.errors import BuildcfgError, BuildError, InputError
-from buildcfg.version import VERSION
+from buildcfg.base.errors import BuildcfgError, BuildError, InputError
+from buildcfg.base.version import VERSION
 
 if TYPE_CHECKING:
-    from buildcfg.config import Config, load
-    from buildcfg.cost import Cost, estimate
-    from buildcfg.plan import Plan
+    from buildcfg.inputs.config import Config, load
     from buildcfg.selection import resolve
+    from buildcfg.selection.cost import Cost, estimate
+    from buildcfg.selection.plan import Plan
 
 __version__ = VERSION
 __all__ = [
@@ -33,13 +33,13 @@ __all__ = [
     "resolve",
 ]
 
-# Loaded on first use, so that `buildcfg --help` and `buildcfg.targets` do not wait for pydantic.
+# Loaded on first use, so that `buildcfg --help` does not wait for pydantic.
 _HOMES = {
-    "Config": "config",
-    "load": "config",
-    "Cost": "cost",
-    "estimate": "cost",
-    "Plan": "plan",
+    "Config": "inputs.config",
+    "load": "inputs.config",
+    "Cost": "selection.cost",
+    "estimate": "selection.cost",
+    "Plan": "selection.plan",
     "resolve": "selection",
 }
 

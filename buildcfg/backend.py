@@ -11,21 +11,21 @@ from pathlib import Path
 
 from scikit_build_core import build as scikit_build
 
-from buildcfg.audit.checks import audit
-from buildcfg.audit.contents import wheel_contents
-from buildcfg.budget import check_wheel_size
+from buildcfg.base.errors import InputError, suggest_or_list
+from buildcfg.base.files import write_file
+from buildcfg.base.version import commit
+from buildcfg.build.audit.comparison import audit
+from buildcfg.build.audit.contents import wheel_contents
 from buildcfg.build.prepare import largest_job
+from buildcfg.build.toolchain.gpu import needed_packages
+from buildcfg.build.toolchain.jobs import default_jobs, requested_jobs
+from buildcfg.build.toolchain.launcher import find_launcher
+from buildcfg.build.toolchain.programs import find_program
 from buildcfg.cli.build_options import add_compilation, exiting_on_error
 from buildcfg.cli.options import load_config
-from buildcfg.errors import InputError, suggest_or_list
-from buildcfg.files import write_file
-from buildcfg.plan import Plan
 from buildcfg.selection import resolve
-from buildcfg.toolchain.gpu import needed_packages
-from buildcfg.toolchain.jobs import default_jobs, requested_jobs
-from buildcfg.toolchain.launcher import find_launcher
-from buildcfg.toolchain.programs import find_program
-from buildcfg.version import commit
+from buildcfg.selection.budget import check_wheel_size
+from buildcfg.selection.plan import Plan
 
 Settings = dict[str, str | list[str]]
 

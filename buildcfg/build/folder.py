@@ -14,14 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from buildcfg.audit.contents import folder_contents
+from buildcfg.base.errors import BuildError, InputError
+from buildcfg.base.files import write_file
+from buildcfg.base.version import source_root
+from buildcfg.build.audit.contents import folder_contents
 from buildcfg.build.prepare import GENERATED, TOOLCHAIN
-from buildcfg.errors import BuildError, InputError
-from buildcfg.files import write_file
-from buildcfg.plan import Unit
-from buildcfg.toolchain.programs import require_build_tool
-from buildcfg.toolchain.scripts import write_manylinux_compiler
-from buildcfg.version import source_root
+from buildcfg.build.toolchain.programs import require_build_tool
+from buildcfg.build.toolchain.scripts import write_manylinux_compiler
+from buildcfg.selection.plan import Unit
 
 # CMake reads these only when it configures a folder for the first time.
 _HOST_VARIABLES = ("CXX", "CXXFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "CMAKE_TOOLCHAIN_FILE")

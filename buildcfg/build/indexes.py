@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from buildcfg.audit.contents import folder_contents
-from buildcfg.files import write_file
+from buildcfg.base.files import write_file
+from buildcfg.build.audit.contents import folder_contents
 
 INDEX_DRAFT = "index.in"
 INDEX = "index.txt"

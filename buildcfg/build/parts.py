@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from buildcfg.audit.contents import read_archive
+from buildcfg.base.errors import BuildError, InputError
+from buildcfg.base.files import write_file
+from buildcfg.build.audit.contents import read_archive
 from buildcfg.build.shards import MOST_SHARDS
-from buildcfg.errors import BuildError, InputError
-from buildcfg.files import write_file
-from buildcfg.wheel.archive import make_archive
-from buildcfg.wheel.distributions import MANIFEST
+from buildcfg.build.wheel.archive import make_archive
+from buildcfg.build.wheel.distributions import MANIFEST
 
 _RECORD = "part.json"
 _SUFFIX = ".ckpart"

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from buildcfg.budget import check_wheel_size
+from buildcfg.base.errors import BuildError, count
+from buildcfg.base.version import commit
 from buildcfg.build.folder import locked_folder
 from buildcfg.build.indexes import seal_folder, seal_tree
 from buildcfg.build.parts import Origin, Part, join_parts, write_part
 from buildcfg.build.prepare import GENERATED, Tools, largest_job, prepare
 from buildcfg.build.publish import publish_stage, publish_wheels
 from buildcfg.build.shards import Shard
-from buildcfg.build.sources import source_files
-from buildcfg.errors import BuildError, count
-from buildcfg.plan import Plan, Unit
-from buildcfg.toolchain.jobs import default_jobs
-from buildcfg.toolchain.programs import require_build_tool
-from buildcfg.toolchain.scripts import MANYLINUX_GLIBC
-from buildcfg.version import commit
-from buildcfg.wheel.distributions import Packaging
+from buildcfg.build.shipped_files import source_files
+from buildcfg.build.toolchain.jobs import default_jobs
+from buildcfg.build.toolchain.programs import require_build_tool
+from buildcfg.build.toolchain.scripts import MANYLINUX_GLIBC
+from buildcfg.build.wheel.distributions import Packaging
+from buildcfg.selection.budget import check_wheel_size
+from buildcfg.selection.plan import Plan, Unit
 
 
 @dataclass(frozen=True)

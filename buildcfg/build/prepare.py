@@ -5,19 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from buildcfg.base.errors import InputError
+from buildcfg.base.files import write_file, write_tree
+from buildcfg.base.version import VERSION, commit, source_root
 from buildcfg.build.indexes import INDEX_DRAFT
-from buildcfg.cost import unit_cost
-from buildcfg.emit.index import index
-from buildcfg.emit.quoting import cmake_string
-from buildcfg.emit.tree import generated_files
-from buildcfg.errors import InputError
-from buildcfg.files import write_file, write_tree
-from buildcfg.plan import Plan, Unit
-from buildcfg.toolchain import scripts
-from buildcfg.toolchain.gpu import GpuToolchain, compile_flags, find_toolchain
-from buildcfg.toolchain.jobs import probe_machine, requested_jobs
-from buildcfg.toolchain.launcher import Launcher, find_launcher
-from buildcfg.version import VERSION, commit, source_root
+from buildcfg.build.toolchain import scripts
+from buildcfg.build.toolchain.gpu import GpuToolchain, compile_flags, find_toolchain
+from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
+from buildcfg.build.toolchain.launcher import Launcher, find_launcher
+from buildcfg.outputs.emit.index import index
+from buildcfg.outputs.emit.quoting import cmake_string
+from buildcfg.outputs.emit.tree import generated_files
+from buildcfg.selection.cost import unit_cost
+from buildcfg.selection.plan import Plan, Unit
 
 GENERATED = "generated"
 TOOLCHAIN = "toolchain"

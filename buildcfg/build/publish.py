@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from buildcfg.audit.checks import audit
-from buildcfg.audit.contents import Contents, wheel_contents
-from buildcfg.files import write_file, write_tree
-from buildcfg.wheel.archive import file_mode
-from buildcfg.wheel.distributions import Packaging, make_wheels
+from buildcfg.base.files import write_file, write_tree
+from buildcfg.build.audit.comparison import audit
+from buildcfg.build.audit.contents import Contents, wheel_contents
+from buildcfg.build.wheel.archive import file_mode
+from buildcfg.build.wheel.distributions import Packaging, make_wheels
 
 
 def publish_wheels(

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from buildcfg.cost import unit_cost
-from buildcfg.errors import InputError
-from buildcfg.plan import Unit
+from buildcfg.base.errors import InputError
+from buildcfg.selection.cost import unit_cost
+from buildcfg.selection.plan import Unit
 
 MOST_SHARDS = 256  # as many jobs as a GitHub matrix may have
 

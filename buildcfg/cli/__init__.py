@@ -10,8 +10,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from buildcfg.errors import BuildcfgError, InputError, printable, quote, suggest, suggest_or_list
-from buildcfg.version import VERSION
+from buildcfg.base.errors import (
+    BuildcfgError,
+    InputError,
+    printable,
+    quote,
+    suggest,
+    suggest_or_list,
+)
+from buildcfg.base.version import VERSION
 
 COMMANDS = {
     "init": "write a commented ck.toml",

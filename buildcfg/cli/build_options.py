@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from buildcfg.base.errors import BuildcfgError, BuildError
 from buildcfg.build.prepare import Tools, find_tools
+from buildcfg.build.toolchain.project import build_extra_hint
 from buildcfg.cli.options import add_selection, output_folder, resolve_plan
-from buildcfg.errors import BuildcfgError, BuildError
-from buildcfg.lock import require_within
-from buildcfg.plan import Plan
-from buildcfg.toolchain.project import build_extra_hint
+from buildcfg.outputs.lock import require_within
+from buildcfg.selection.plan import Plan
 
 _BUILD_MODULES = {"elftools", "msgpack", "packaging", "pyproject_metadata"}
 

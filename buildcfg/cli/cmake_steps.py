@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from buildcfg.audit.checks import audit
-from buildcfg.audit.contents import folder_contents
+from buildcfg.build.audit.comparison import audit
+from buildcfg.build.audit.contents import folder_contents
 from buildcfg.build.indexes import seal_folder
 from buildcfg.build.prepare import GENERATED, prepare, write_inputs
 from buildcfg.cli.build_options import add_compilation, exiting_on_error, resolve_for_build

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from buildcfg.budget import check_budget
-from buildcfg.config import Config, load
-from buildcfg.errors import printable, quote
-from buildcfg.plan import Plan
+from buildcfg.base.errors import printable, quote
+from buildcfg.inputs.config import Config, load
 from buildcfg.selection import resolve
+from buildcfg.selection.budget import check_budget
+from buildcfg.selection.plan import Plan
 
 _REPEATED = {
     "dtypes": ("LIST", "input data types, such as fp16,bf16"),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from buildcfg import limits
-from buildcfg.config import Config
-from buildcfg.errors import InputError, Problems
-from buildcfg.plan import Plan
+from buildcfg.base import limits
+from buildcfg.base.errors import InputError, Problems
+from buildcfg.inputs.config import Config
 from buildcfg.selection.checks import check_outcome, check_rules, plan_notes, plan_warnings
 from buildcfg.selection.deciding import Selector
+from buildcfg.selection.plan import Plan
 
 __all__ = ["resolve", "select"]
 

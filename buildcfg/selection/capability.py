@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from buildcfg.catalog import Catalog
-from buildcfg.catalog.masks import Mask, mask_of, masks_by, positions_of, union, union_of
-from buildcfg.plan import Reason
-from buildcfg.targets import Target
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_of, union, union_of
+from buildcfg.inputs.targets import Target
+from buildcfg.selection.plan import Reason
 
 
 def obstacles(catalog: Catalog, target: Target) -> Iterator[tuple[Reason, Mask]]:

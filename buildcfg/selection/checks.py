@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from buildcfg.catalog import Catalog
-from buildcfg.catalog.masks import Mask, union, union_of
-from buildcfg.config import Config, Setting
-from buildcfg.errors import Problems, count, enumerate_names
-from buildcfg.plan import Pack, Plan, Reason
+from buildcfg.base.errors import Problems, count, enumerate_names
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.masks import Mask, union, union_of
+from buildcfg.inputs.config import Config, Setting
+from buildcfg.inputs.targets import TARGETS
 from buildcfg.selection.macros import unguarded
-from buildcfg.targets import TARGETS
+from buildcfg.selection.plan import Pack, Plan, Reason
 
 
 def check_rules(config: Config, problems: Problems) -> None:

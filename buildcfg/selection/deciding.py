@@ -5,13 +5,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from buildcfg.catalog import Op
-from buildcfg.catalog.masks import Mask, union, union_of
-from buildcfg.config import Config, Rule, Setting
-from buildcfg.errors import Problems, enumerate_names
-from buildcfg.plan import Cause, Composition, Pack, Reason
+from buildcfg.base.errors import Problems, enumerate_names
+from buildcfg.inputs.catalog import Op
+from buildcfg.inputs.catalog.masks import Mask, union, union_of
+from buildcfg.inputs.config import Config, Rule, Setting
+from buildcfg.inputs.targets import Target
 from buildcfg.selection.capability import Twins, obstacles
-from buildcfg.targets import Target
+from buildcfg.selection.plan import Cause, Composition, Pack, Reason
 
 Grounds = list[tuple[Reason, Mask]]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from buildcfg.catalog.masks import Mask, union
-from buildcfg.plan import Pack, Plan
+from buildcfg.inputs.catalog.masks import Mask, union
+from buildcfg.selection.plan import Pack, Plan
 
 
 def defined_macros(pack: Pack) -> list[str]:

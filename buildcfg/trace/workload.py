@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from buildcfg.catalog import Catalog
-from buildcfg.catalog.masks import Mask, mask_of, union
-from buildcfg.catalog.names import find
-from buildcfg.catalog.records import Kind
-from buildcfg.errors import InputError, Problems, count, enumerate_names, quote
-from buildcfg.plan import Pack
-from buildcfg.targets import Target, parse_target
-from buildcfg.trace.reading import Call, Demand
+from buildcfg.base.errors import InputError, Problems, count, enumerate_names, quote
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.instances import Kind
+from buildcfg.inputs.catalog.masks import Mask, mask_of, union
+from buildcfg.inputs.catalog.vocabulary import find
+from buildcfg.inputs.targets import Target, parse_target
+from buildcfg.selection.plan import Pack
+from buildcfg.trace.records import Call, Demand
 
 # The tile parameter that is zero for an instance that takes any size, strides and alignment.
 _ANY_SHAPE = ("vector_bytes", 0)

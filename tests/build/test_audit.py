@@ -6,13 +6,13 @@ import zlib
 
 import pytest
 
-from buildcfg.audit.binaries import read_unit
-from buildcfg.audit.checks import audit
-from buildcfg.audit.contents import Contents
-from buildcfg.errors import BuildError
-from buildcfg.targets import parse_targets
-from buildcfg.toolchain.gpu import compile_flags, find_toolchain
-from buildcfg.toolchain.scripts import write_gpu_compilers
+from buildcfg.base.errors import BuildError
+from buildcfg.build.audit.binaries import read_unit
+from buildcfg.build.audit.comparison import audit
+from buildcfg.build.audit.contents import Contents
+from buildcfg.build.toolchain.gpu import compile_flags, find_toolchain
+from buildcfg.build.toolchain.scripts import write_gpu_compilers
+from buildcfg.inputs.targets import parse_targets
 from tests.build.checkout import buildcfg, files_of, run, write_zip
 
 AMD = "ck_kernels/packs/gfx11-generic/softmax_fp16.hsaco"

@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from buildcfg.version import VERSION
+from buildcfg.base.version import VERSION
 from tests.build.checkout import SMALL, Build, commit, files_of, run
 from tests.build.environments import Environment
 

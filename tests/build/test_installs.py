@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from buildcfg.version import VERSION
+from buildcfg.base.version import VERSION
 from tests.build.checkout import SMALL, TARGETS, files_of, run
 from tests.build.environments import Environment
 
@@ -75,8 +75,8 @@ def ccache_folder():
 
 
 def test_the_ptxas_package_serves_without_a_toolkit(tmp_path, monkeypatch):
-    from buildcfg.toolchain.packages import NVCC
-    from buildcfg.toolchain.project import pinned_version
+    from buildcfg.build.toolchain.packages import NVCC
+    from buildcfg.build.toolchain.project import pinned_version
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert pinned_version(NVCC.name) in run(NVCC.require(), "--version").stdout

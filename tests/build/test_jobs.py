@@ -6,9 +6,9 @@ import re
 import pytest
 
 import buildcfg as api
-from buildcfg.cost import unit_cost
-from buildcfg.errors import InputError
-from buildcfg.toolchain.jobs import JOB_VARIABLES, probe_machine, requested_jobs
+from buildcfg.base.errors import InputError
+from buildcfg.build.toolchain.jobs import JOB_VARIABLES, probe_machine, requested_jobs
+from buildcfg.selection.cost import unit_cost
 from tests.build.checkout import SMALL, write_script
 
 GB = 10**9

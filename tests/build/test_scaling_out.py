@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from buildcfg.targets import parse_targets
-from buildcfg.toolchain.gpu import find_toolchain
-from buildcfg.toolchain.packages import ZIG
-from buildcfg.toolchain.project import pinned_version
+from buildcfg.build.toolchain.gpu import find_toolchain
+from buildcfg.build.toolchain.packages import ZIG
+from buildcfg.build.toolchain.project import pinned_version
+from buildcfg.inputs.targets import parse_targets
 from tests.build.checkout import SMALL, TARGETS, Checkout, files_of, run
 
 pytestmark = pytest.mark.system

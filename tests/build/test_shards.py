@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import buildcfg as api
+from buildcfg.base.errors import InputError
 from buildcfg.build.shards import Shard, cut
-from buildcfg.cost import unit_cost
-from buildcfg.errors import InputError
+from buildcfg.selection.cost import unit_cost
 from tests.build.checkout import SMALL, TARGETS, files_of, write_zip
 
 

@@ -6,12 +6,12 @@ import zipfile
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from buildcfg.errors import BuildError, InputError
-from buildcfg.targets import parse_targets
-from buildcfg.toolchain.gpu import find_toolchain, needed_packages, system_ptxas
-from buildcfg.toolchain.packages import ZIG
-from buildcfg.toolchain.project import pinned_version, pyproject
-from buildcfg.version import VERSION
+from buildcfg.base.errors import BuildError, InputError
+from buildcfg.base.version import VERSION
+from buildcfg.build.toolchain.gpu import find_toolchain, needed_packages, system_ptxas
+from buildcfg.build.toolchain.packages import ZIG
+from buildcfg.build.toolchain.project import pinned_version, pyproject
+from buildcfg.inputs.targets import parse_targets
 from tests.build.checkout import SMALL, buildcfg, files_of, run, write_script
 
 

@@ -11,7 +11,7 @@ import pytest
 from packaging.metadata import Metadata
 from packaging.utils import parse_wheel_filename
 
-from buildcfg.version import VERSION
+from buildcfg.base.version import VERSION
 from tests.build.checkout import SMALL, TARGETS, files_of, run
 from tests.build.environments import Environment
 

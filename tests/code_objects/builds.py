@@ -2,7 +2,7 @@
 
 import ctypes
 
-from buildcfg.targets import TARGETS
+from buildcfg.inputs.targets import TARGETS
 from ck_kernels import _abi, _runtime
 from tests.simulator.architectures import GPUS, instances_of
 from tests.simulator.machine import Machine

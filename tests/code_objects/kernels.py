@@ -6,8 +6,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from buildcfg.audit.binaries import _amd_kernels, _attributes
-from buildcfg.targets import Target, parse_targets
+from buildcfg.build.audit.binaries import _amd_kernels, _attributes
+from buildcfg.inputs.targets import Target, parse_targets
 
 # Attributes in the .nv.info sections of a cubin.
 _MAX_THREADS, _FRAME_SIZE, _PARAMETER, _REGISTERS = 0x05, 0x11, 0x17, 0x2F

@@ -2,7 +2,7 @@
 
 import pytest
 
-from buildcfg.targets import TARGETS, every_target
+from buildcfg.inputs.targets import TARGETS, every_target
 from tests.code_objects import builds, rules
 from tests.code_objects.kernels import read_kernels
 

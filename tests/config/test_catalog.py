@@ -5,8 +5,8 @@ import json
 import pytest
 
 from buildcfg import InputError
-from buildcfg.catalog import load_catalog
-from buildcfg.emit.tree import generated_files
+from buildcfg.inputs.catalog import load_catalog
+from buildcfg.outputs.emit.tree import generated_files
 from tests.config.support import KERNELS, SOURCES, built, plan_of
 
 

@@ -177,7 +177,7 @@ def test_repeated_presets_add_up(cli, write):
 
 
 def test_lock(cli, write):
-    from buildcfg.lock import require_within
+    from buildcfg.outputs.lock import require_within
 
     path = write('dtypes = "fp16 bf16"\ngpu_targets = "cpu gfx90a:xnack+"', "project/ck.toml")
     assert cli("lock", "--check", "--config", path).status == 1

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import buildcfg
-from buildcfg.budget import check_wheel_size
-from buildcfg.calibration.fitting import fit, most_informative_first
-from buildcfg.cost import Cost, total, unit_cost
-from buildcfg.cost.figures import Figures
+from buildcfg.build.calibration.fitting import fit, most_informative_first
+from buildcfg.selection.budget import check_wheel_size
+from buildcfg.selection.cost import Cost, total, unit_cost
+from buildcfg.selection.cost.figures import Figures
 from tests.config.support import SOURCES, plan_of
 
 
@@ -28,7 +28,7 @@ def test_a_fit_to_a_sample_predicts_builds_for_other_targets(monkeypatch):
         return Cost(0.2 + weight / 20, 900 + 700 * weight, 10**8 + 10**5 * weight)
 
     # The sample is chosen by price, and must not change when the shipped figures do.
-    monkeypatch.setattr("buildcfg.calibration.fitting.unit_cost", true_cost)
+    monkeypatch.setattr("buildcfg.build.calibration.fitting.unit_cost", true_cost)
     units = plan_of(gpu_targets="gfx906,gfx90a,gfx942,gfx1030,gfx1100,gfx1200").units
     sample = list(islice(most_informative_first(units), len(units) // 2))
     figures = Figures((0, 0, 0), 0, fit({unit: true_cost(unit) for unit in sample}))

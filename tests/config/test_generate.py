@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from buildcfg import InputError
-from buildcfg.emit import headers
-from buildcfg.emit.index import index
-from buildcfg.emit.tree import generated_files, pack_files
-from buildcfg.files import LEDGER, write_file, write_tree
-from buildcfg.version import commit
+from buildcfg.base.files import LEDGER, write_file, write_tree
+from buildcfg.base.version import commit
+from buildcfg.outputs.emit import headers
+from buildcfg.outputs.emit.index import index
+from buildcfg.outputs.emit.tree import generated_files, pack_files
 from tests.config.support import KERNELS, ROOT, plan_of
 
 

@@ -5,7 +5,10 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
+
+import pytest
 
 from tests.config.support import ROOT
 
@@ -13,19 +16,12 @@ from tests.config.support import ROOT
 BUILDCFG = [
     "__main__ backend",
     "cli",
-    "calibration doctor",
-    "build matrix scan sources trace",
-    "wheel audit toolchain",
-    "report lock budget",
-    "emit",
-    "selection arguments cost",
-    "plan",
-    "config catalog",
-    "reading files",
-    "targets dtypes",
-    "words quantities",
-    "errors version",
-    "limits",
+    "foreign trace",
+    "build",
+    "outputs",
+    "selection",
+    "inputs",
+    "base",
 ]
 LOADER = ["ops", "dispatch call", "arrays runtime", "installation", "errors"]
 HEADERS = ["ops", "tile", "arch", "core"]
@@ -35,11 +31,13 @@ def depths(layers):
     return {name: depth for depth, names in enumerate(layers) for name in names.split()}
 
 
-def imports(folder):
-    """Each (importer, imported) pair among the package's top-level modules."""
+def imports(folder, top=None):
+    """Each (importer, imported) pair among the top-level modules of a package within `top`."""
     pairs = set()
+    above = (top or folder).parent
+    own = list(folder.relative_to(above).parts)
     for path in folder.rglob("*.py"):
-        package = path.relative_to(folder.parent).parts[:-1]
+        package = path.relative_to(above).parts[:-1]
         importer = path.relative_to(folder).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text())):
             names = [a.name for a in node.names] if isinstance(node, ast.Import) else []
@@ -48,7 +46,8 @@ def imports(folder):
                 module = ".".join(filter(None, [*base, node.module]))
                 names = [f"{module}.{alias.name}" for alias in node.names]
             parts = (name.split(".") for name in names)
-            pairs |= {(importer, p[1]) for p in parts if p[0] == folder.name and p[1:]}
+            inside = (p[len(own) :] for p in parts if p[: len(own)] == own)
+            pairs |= {(importer, p[0]) for p in inside if p}
     return {(a, b) for a, b in pairs if a not in (b, "__init__")}
 
 
@@ -66,6 +65,18 @@ def test_buildcfg():
     assert ("cli", "selection") in pairs
     assert {name for pair in pairs for name in pair} <= set(depths(BUILDCFG)), "give it a layer"
     assert upward(pairs, BUILDCFG) == set()
+
+
+@pytest.mark.parametrize("room", ["base", "inputs", "selection", "outputs", "build", "foreign"])
+def test_no_room_of_buildcfg_has_a_cycle(room):
+    pairs = imports(ROOT / "buildcfg" / room, ROOT / "buildcfg")
+    assert upward(pairs, []) == set()
+
+
+def test_no_two_modules_of_buildcfg_share_a_name():
+    """Commands aside, which are named by what users type."""
+    paths = [p for p in (ROOT / "buildcfg").rglob("[!_]*.py") if p.parent.name != "commands"]
+    assert [name for name, count in Counter(p.name for p in paths).items() if count > 1] == []
 
 
 def test_the_loader():

@@ -5,9 +5,10 @@ import tomli
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from buildcfg import InputError, limits
-from buildcfg.catalog import load_catalog
-from buildcfg.reading.spans import find_spans
+from buildcfg import InputError
+from buildcfg.base import limits
+from buildcfg.inputs.catalog import load_catalog
+from buildcfg.inputs.reading.spans import find_spans
 from tests.config.support import KERNELS, ROOT, config_of, plan_of
 
 

@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from buildcfg import InputError
-from buildcfg.arguments import arguments
-from buildcfg.catalog import load_catalog
-from buildcfg.emit.tree import generated_files
-from buildcfg.errors import Problems
+from buildcfg.base.errors import Problems
+from buildcfg.inputs.catalog import load_catalog
+from buildcfg.outputs.emit.tree import generated_files
 from buildcfg.selection import select
+from buildcfg.selection.flags import arguments
 from tests.config.support import KERNELS, config_of, keywords, pairs, plan_of
 
 CATALOG = load_catalog(KERNELS)

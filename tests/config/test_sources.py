@@ -6,8 +6,8 @@ import pydantic
 import pytest
 
 import buildcfg
-from buildcfg.config.model import ConfigFile
-from buildcfg.emit.tree import generated_files
+from buildcfg.inputs.config.model import ConfigFile
+from buildcfg.outputs.emit.tree import generated_files
 from tests.config.support import KERNELS, ROOT, built, config_of, plan_of
 
 CLEAN = """\
@@ -166,7 +166,7 @@ def test_shipped_presets_resolve_with_or_without_the_file(preset):
 
 
 def test_the_full_preset_covers_every_chip():
-    from buildcfg.targets import TARGETS
+    from buildcfg.inputs.targets import TARGETS
 
     covered = {chip for t in buildcfg.load(preset="full", environ={}).targets for chip in t.runs_on}
     assert covered == {chip for target in TARGETS.values() for chip in target.runs_on}

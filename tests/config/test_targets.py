@@ -3,8 +3,8 @@ import os
 import pytest
 
 from buildcfg import InputError
-from buildcfg.targets import TARGETS, every_target, native, parse_targets
-from buildcfg.targets.products import PRODUCTS
+from buildcfg.inputs.targets import TARGETS, every_target, native, parse_targets
+from buildcfg.inputs.targets.products import PRODUCTS
 from tests.config.support import config_of
 
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import tomli
 
-from buildcfg.emit.quoting import c_string, cmake_string, json_records, toml_string
-from buildcfg.toolchain.programs import require_build_tool
+from buildcfg.build.toolchain.programs import require_build_tool
+from buildcfg.outputs.emit.quoting import c_string, cmake_string, json_records, toml_string
 
 TEXTS = ['"); message(FATAL_ERROR', "${X} @X@ $ENV{HOME}", "*/ ??/ \\", "a\nb\t\x7f1", "é'#<b>", ""]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from buildcfg.scan.groups import groups_of
-from buildcfg.scan.rules import Rules
+from buildcfg.foreign.scan.groups import groups_of
+from buildcfg.foreign.scan.rules import Rules
 
 
 def read(source):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from buildcfg.scan.rules import TEMPLATE
+from buildcfg.foreign.scan.rules import TEMPLATE
 from tests.foreign.trees import FILES, rows, scan, scanned_project, selected, touch
 
 CORRECTION = '[[files]]\nmatch = "reduce/*_b16_f32_*"\ndtypes = "bf16 fp32"\n'

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from buildcfg.targets import TARGETS
+from buildcfg.inputs.targets import TARGETS
 from tests.foreign.trees import FILES, scan, scanned_project, selected
 
 NAVI = ["--dtypes", "fp16,bf16", "--gpu-targets", "gfx11"]

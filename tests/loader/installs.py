@@ -12,8 +12,8 @@ import zlib
 from pathlib import Path
 
 import buildcfg
-from buildcfg.emit.index import index
-from buildcfg.emit.tree import pack_files
+from buildcfg.outputs.emit.index import index
+from buildcfg.outputs.emit.tree import pack_files
 
 SOURCE = Path(__file__).parents[2] / "library" / "python"
 

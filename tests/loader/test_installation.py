@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import buildcfg
-from buildcfg.version import VERSION
+from buildcfg.base.version import VERSION
 from ck_kernels import _abi, _dtypes, _inventory, _record
 from ck_kernels._ops import conv, gemm, rows
 from tests.loader.installs import SOURCE, install, run

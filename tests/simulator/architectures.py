@@ -3,7 +3,7 @@
 import functools
 
 import buildcfg
-from buildcfg.targets import parse_targets
+from buildcfg.inputs.targets import parse_targets
 
 # A target for each, and a GPU that runs it, named as HIP names it.
 GPUS = {

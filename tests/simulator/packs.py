@@ -6,9 +6,9 @@ import subprocess
 import zlib
 from pathlib import Path
 
-from buildcfg.emit.index import index
-from buildcfg.emit.tree import pack_files
-from buildcfg.emit.units import unit_source
+from buildcfg.outputs.emit.index import index
+from buildcfg.outputs.emit.tree import pack_files
+from buildcfg.outputs.emit.units import unit_source
 
 ROOT = Path(__file__).parents[2]
 MODEL = Path(__file__).parent / "model"

@@ -2,7 +2,7 @@
 
 import functools
 
-from buildcfg.targets import TARGETS
+from buildcfg.inputs.targets import TARGETS
 from tests.simulator.architectures import GPUS, instances_of
 
 

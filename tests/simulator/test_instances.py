@@ -2,8 +2,8 @@
 
 import pytest
 
-from buildcfg.emit.units import target_macros
-from buildcfg.targets import TARGETS
+from buildcfg.inputs.targets import TARGETS
+from buildcfg.outputs.emit.units import target_macros
 from tests.simulator import checks
 from tests.simulator.architectures import GPUS, instances_of, plan_of, plan_of_instances
 from tests.simulator.sample import sample

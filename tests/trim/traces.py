@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import buildcfg
-from buildcfg.trace.rules import plan_of
+from buildcfg.trace.keeping import plan_of
 
 
 @cache

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from buildcfg.audit.contents import folder_contents, wheel_contents
+from buildcfg.base.errors import BuildcfgError, BuildError, InputError, Problem
+from buildcfg.build.audit.contents import folder_contents, wheel_contents
 from buildcfg.cli.build_options import needing_build_extra
-from buildcfg.errors import BuildcfgError, BuildError, InputError, Problem
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with needing_build_extra():
-        from buildcfg.audit.checks import audit
+        from buildcfg.build.audit.comparison import audit
 
     paths: list[Path] = []
     for place in arguments.places:

@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
+from buildcfg.base.errors import InputError
 from buildcfg.build.shards import Shard
+from buildcfg.build.toolchain.jobs import requested_jobs
 from buildcfg.cli.build_options import (
     add_compilation,
     add_packaging,
@@ -11,8 +13,6 @@ from buildcfg.cli.build_options import (
     resolve_for_build,
 )
 from buildcfg.cli.options import output_folder
-from buildcfg.errors import InputError
-from buildcfg.toolchain.jobs import requested_jobs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

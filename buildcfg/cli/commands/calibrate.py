@@ -6,10 +6,10 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from buildcfg.base.files import write_file
 from buildcfg.cli.build_options import needing_build_extra
 from buildcfg.cli.options import add_selection, resolve_plan
-from buildcfg.cost import figures
-from buildcfg.files import write_file
+from buildcfg.selection.cost import figures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with needing_build_extra():
-        from buildcfg.calibration.bench import Bench
-        from buildcfg.calibration.measuring import check_figures, measure_figures
+        from buildcfg.build.calibration.bench import Bench
+        from buildcfg.build.calibration.measuring import check_figures, measure_figures
 
     with TemporaryDirectory(prefix="buildcfg-") as folder:
         bench = Bench(Path(folder))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
+from buildcfg.base.errors import count, printable
 from buildcfg.cli.options import add_selection, resolve_plan
-from buildcfg.errors import count, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

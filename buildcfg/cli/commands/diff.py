@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 
+from buildcfg.base.errors import InputError, quote
 from buildcfg.cli.options import add_selection, load_config
-from buildcfg.errors import InputError, quote
-from buildcfg.plan import Plan
-from buildcfg.report.difference import difference, difference_json
+from buildcfg.outputs.report.difference import difference, difference_json
 from buildcfg.selection import resolve
+from buildcfg.selection.plan import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 import argparse
 
+from buildcfg.build.doctor import examine
 from buildcfg.cli.build_options import add_gpu_compiler
-from buildcfg.doctor import examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

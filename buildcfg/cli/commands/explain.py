@@ -6,15 +6,15 @@ import argparse
 from contextlib import suppress
 from itertools import takewhile
 
-from buildcfg.catalog import Catalog
+from buildcfg.base.errors import InputError, Place, Problems, quote, suggest
 from buildcfg.cli.options import add_selection, load_config
-from buildcfg.config import Rule
-from buildcfg.config.records import RULE_KEYS, Origin
-from buildcfg.config.values import ValueReader
-from buildcfg.errors import InputError, Place, Problems, quote, suggest
-from buildcfg.report.explanation import explanation
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.config import Rule
+from buildcfg.inputs.config.settings import RULE_KEYS, Origin
+from buildcfg.inputs.config.values import ValueReader
+from buildcfg.inputs.targets import split_targets
+from buildcfg.outputs.report.explanation import explanation
 from buildcfg.selection import resolve
-from buildcfg.targets import split_targets
 
 _PLACE = Place("explain")
 _EXAMPLE = 'a rule is like "op=gemm,dtype=fp32"'

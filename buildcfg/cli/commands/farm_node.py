@@ -3,12 +3,12 @@
 import argparse
 import os
 
+from buildcfg.base.files import write_file
+from buildcfg.build.toolchain.gpu import find_toolchain
+from buildcfg.build.toolchain.programs import find_program
+from buildcfg.build.toolchain.scripts import write_gpu_compilers, write_manylinux_compiler
 from buildcfg.cli.build_options import add_gpu_compiler
 from buildcfg.cli.options import add_selection, output_folder, resolve_plan
-from buildcfg.files import write_file
-from buildcfg.toolchain.gpu import find_toolchain
-from buildcfg.toolchain.programs import find_program
-from buildcfg.toolchain.scripts import write_gpu_compilers, write_manylinux_compiler
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

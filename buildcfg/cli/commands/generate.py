@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 
+from buildcfg.base.errors import count, printable
+from buildcfg.base.files import write_tree
+from buildcfg.base.version import commit
 from buildcfg.cli.options import add_selection, output_folder, resolve_plan
-from buildcfg.emit.tree import generated_files
-from buildcfg.errors import count, printable
-from buildcfg.files import write_tree
-from buildcfg.version import commit
+from buildcfg.outputs.emit.tree import generated_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,12 +7,12 @@ import os
 import sys
 from pathlib import Path
 
+from buildcfg.base.errors import InputError, Place, printable
+from buildcfg.base.files import write_file
+from buildcfg.base.version import source_root
 from buildcfg.cli.options import add_selection, load_config, output_file, print_notes
-from buildcfg.emit.config_file import config_file
-from buildcfg.errors import InputError, Place, printable
-from buildcfg.files import write_file
+from buildcfg.outputs.emit.config_file import config_file
 from buildcfg.selection import resolve
-from buildcfg.version import source_root
 
 _DECIDED_BY_TRACE = (
     "preset",
@@ -59,7 +59,7 @@ def _from_flags(arguments: argparse.Namespace) -> str:
 
 
 def _from_trace(arguments: argparse.Namespace) -> str:
-    from buildcfg.trace.config_file import trimmed_config
+    from buildcfg.trace.trimmed_config import trimmed_config
 
     for name in _DECIDED_BY_TRACE:
         if getattr(arguments, name):

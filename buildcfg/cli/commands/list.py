@@ -6,16 +6,16 @@ import argparse
 import os
 from collections.abc import Callable, Iterator
 
+from buildcfg.base.errors import InputError, enumerate_names, printable, quote, suggest_or_list
 from buildcfg.cli.options import add_selection, load_config
-from buildcfg.config import Config, load
-from buildcfg.config.sources import catalog_of
-from buildcfg.dtypes import DESCRIPTIONS, SPELLINGS
-from buildcfg.errors import InputError, enumerate_names, printable, quote, suggest_or_list
+from buildcfg.inputs.config import Config, load
+from buildcfg.inputs.config.merging import catalog_of
+from buildcfg.inputs.dtypes import DESCRIPTIONS, SPELLINGS
+from buildcfg.inputs.targets import ALIASES, TARGETS
+from buildcfg.inputs.targets.products import PRODUCTS
+from buildcfg.inputs.targets.table import FAMILIES
 from buildcfg.selection import resolve
 from buildcfg.selection.macros import unguarded
-from buildcfg.targets import ALIASES, TARGETS
-from buildcfg.targets.products import PRODUCTS
-from buildcfg.targets.table import FAMILIES
 
 Rows = Iterator[tuple[str, ...]]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
+from buildcfg.base.errors import count, printable
+from buildcfg.base.files import write_file
 from buildcfg.cli.options import add_selection, resolve_plan
-from buildcfg.errors import count, printable
-from buildcfg.files import write_file
-from buildcfg.lock import lock_path, lock_text, require_equal
+from buildcfg.outputs.lock import lock_path, lock_text, require_equal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,10 @@
 import argparse
 import os
 
+from buildcfg.base.errors import InputError
+from buildcfg.build.matrix import github_matrix, gitlab_pipeline, jobs_of
 from buildcfg.build.shards import MOST_SHARDS
 from buildcfg.cli.options import add_selection, load_config, resolve_plan
-from buildcfg.errors import InputError
-from buildcfg.matrix import github_matrix, gitlab_pipeline, jobs_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

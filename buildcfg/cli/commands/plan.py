@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from buildcfg.budget import check_budget
+from buildcfg.base.errors import InputError, Place
+from buildcfg.base.files import write_file
 from buildcfg.cli.options import add_selection, output_file, resolve_plan
-from buildcfg.errors import InputError, Place
-from buildcfg.files import write_file
-from buildcfg.plan import Plan
+from buildcfg.selection.budget import check_budget
+from buildcfg.selection.plan import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,19 +37,19 @@ def run(arguments: argparse.Namespace) -> int:
     for output in filter(None, (arguments.html, arguments.svg)):
         _spare_inputs(plan, output)
     if arguments.html:
-        from buildcfg.report.page import plan_page
+        from buildcfg.outputs.report.page import plan_page
 
         write_file(arguments.html, plan_page(plan))
     if arguments.svg:
-        from buildcfg.report.terminal import plan_svg
+        from buildcfg.outputs.report.terminal import plan_svg
 
         write_file(arguments.svg, plan_svg(plan))
     if arguments.json:
-        from buildcfg.emit.manifest import manifest
+        from buildcfg.outputs.emit.manifest import manifest
 
         print(manifest(plan), end="")
     else:
-        from buildcfg.report.terminal import print_plan
+        from buildcfg.outputs.report.terminal import print_plan
 
         print_plan(plan)
     check_budget(plan)  # last, because the grid is what shows where to cut

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import tomli
 
+from buildcfg.base.errors import BuildError, InputError, Place, count, printable, quote
+from buildcfg.base.files import write_file
 from buildcfg.cli.options import print_notes
-from buildcfg.errors import BuildError, InputError, Place, count, printable, quote
-from buildcfg.files import write_file
-from buildcfg.scan.draft import Draft
-from buildcfg.scan.names import Reading
-from buildcfg.scan.previous import Previous, checksum, read_previous
-from buildcfg.scan.report import changes, review_list
-from buildcfg.scan.rules import TEMPLATE, Rules
-from buildcfg.scan.tree import source_files
+from buildcfg.foreign.scan.draft import Draft
+from buildcfg.foreign.scan.listing import source_files
+from buildcfg.foreign.scan.previous import Previous, checksum, read_previous
+from buildcfg.foreign.scan.rules import TEMPLATE, Rules
+from buildcfg.foreign.scan.summary import changes, review_list
+from buildcfg.foreign.scan.tokens import Reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

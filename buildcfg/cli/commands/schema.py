@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from buildcfg.catalog import load_catalog
-from buildcfg.report.reference import option_reference, schema
+from buildcfg.inputs.catalog import load_catalog
+from buildcfg.outputs.report.reference import option_reference, schema
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from buildcfg.base.errors import InputError
+from buildcfg.base.files import write_tree
+from buildcfg.base.version import commit
 from buildcfg.build.shards import Shard
 from buildcfg.cli.options import add_selection, resolve_plan
-from buildcfg.emit.tree import generated_files
-from buildcfg.errors import InputError
-from buildcfg.files import write_tree
-from buildcfg.lock import require_within
-from buildcfg.sources import other_sources, require_files, selected_sources, sources_cmake
-from buildcfg.version import commit
+from buildcfg.foreign.file_lists import (
+    other_sources,
+    require_files,
+    selected_sources,
+    sources_cmake,
+)
+from buildcfg.outputs.emit.tree import generated_files
+from buildcfg.outputs.lock import require_within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

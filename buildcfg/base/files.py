@@ -1,0 +1,112 @@
+"""The one module that writes generated files: atomically, and only on change."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from buildcfg.base.errors import InputError, Place, enumerate_names, quote
+from buildcfg.base.version import FORMAT
+
+LEDGER = ".buildcfg-files"
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    try:
+        return path.stat().st_size == len(data) and path.read_bytes() == data
+    except OSError:
+        return False
+
+
+def write_file(path: Path, content: str | bytes) -> bool:
+    """Returns whether the file changed. A link stays one, and the file that it names is written."""
+    if path.exists() and not path.is_file():  # a terminal or a pipe; a folder fails here
+        path.write_bytes(_as_bytes(content))
+        return True
+    return _replace(Path(os.path.realpath(path)) if path.is_symlink() else path, content)
+
+
+def _replace(path: Path, content: str | bytes) -> bool:
+    """Follows no link at `path`. A reader sees the old content or the new, never a part."""
+    data = _as_bytes(content)
+    if _holds(path, data):
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name[:100]}.{os.getpid()}.partial")
+    try:
+        temporary.write_bytes(data)
+        if path.is_file():
+            temporary.chmod(path.stat().st_mode & 0o777)
+        temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+    return True
+
+
+def _inside(folder: Path, name: str) -> bool:
+    """Whether `name` stays below the resolved `folder`, through any links on the way."""
+    relative = PurePosixPath(name)
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts or "\0" in name:
+        return False
+    return (folder / name).parent.resolve().is_relative_to(folder)
+
+
+def _read_ledger(folder: Path) -> set[str]:
+    try:
+        names = json.loads((folder / LEDGER).read_bytes())["files"]
+        return {name for name in names if isinstance(name, str)}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _write_ledger(folder: Path, names: Iterable[str]) -> None:
+    _replace(folder / LEDGER, json.dumps({"format": FORMAT, "files": sorted(names)}, indent=1))
+
+
+@dataclass(frozen=True)
+class Changes:
+    written: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> Changes:
+    """Makes `folder` hold `files`. Overwrites and removes only what an earlier call wrote."""
+    place, folder = Place(str(folder)), folder.resolve()
+    if outside := [name for name in files if not _inside(folder, name)]:
+        raise InputError(f"{quote(outside[0])} would lie outside the output folder", place)
+    ours = _read_ledger(folder)
+    foreign = [
+        name
+        for name in sorted(files.keys() - ours)
+        if os.path.lexists(folder / name) and not _holds(folder / name, _as_bytes(files[name]))
+    ]
+    if foreign:
+        raise InputError(
+            f"files that were not generated are in the way: {enumerate_names(foreign, 5)}",
+            place,
+            "move them, or choose another folder",
+        )
+    # Before the files, so that those of an interrupted run are known to the next.
+    if not ours.issuperset(files):
+        _write_ledger(folder, ours.union(files))
+    written = [name for name in sorted(files) if _replace(folder / name, files[name])]
+    removed = []
+    for name in sorted(ours - files.keys()):
+        if _inside(folder, name) and (folder / name).is_file():
+            (folder / name).unlink()
+            removed.append(name)
+            with suppress(OSError):  # the first folder that is not empty ends it
+                for parent in list(PurePosixPath(name).parents)[:-1]:
+                    (folder / parent).rmdir()
+    _write_ledger(folder, files)
+    return Changes(tuple(written), tuple(removed))

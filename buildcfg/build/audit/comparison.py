@@ -1,0 +1,177 @@
+"""Compares the binaries with the manifests and indexes beside them."""
+
+import posixpath
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from buildcfg.base.errors import BuildError, count
+from buildcfg.build.audit.binaries import ELF_MAGIC, BadBinaryError, read_host_needs, read_unit
+from buildcfg.build.audit.claims import (
+    BadRecordError,
+    IndexedUnit,
+    PlannedUnit,
+    read_index,
+    read_manifest,
+)
+from buildcfg.build.audit.contents import Contents
+
+T = TypeVar("T")
+
+RUNTIME = "ck_kernels/lib/libck_kernels.so.1"
+_HOST_PROGRAMS = {RUNTIME, "ck_kernels/bin/ck-profiler"}
+_PACK_FILE = re.compile(
+    r"(?P<pack>(?P<root>(?:.*/)?(?:ck_kernels|generated)/|)packs/[^/]+/|(?:.*/)?ck_kernels_pack_\w+/).+"
+)
+_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "ppc64le": "EM_PPC64"}
+# The part of glibc that every manylinux policy allows.
+_MANYLINUX_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|util|resolv)\.so\.\d|ld-linux.*|ld64\.so.*")
+_LISTED_PROBLEMS = 40
+
+
+@dataclass(frozen=True)
+class Summary:
+    targets: tuple[str, ...]
+    units: int
+    kernels: int
+
+    def __str__(self) -> str:
+        if not self.targets:
+            return "the core, with no unit"
+        targets = ", ".join(self.targets)
+        return f"{count(self.kernels, 'kernel')} in {count(self.units, 'unit')} for {targets}"
+
+
+def audit(contents: Contents) -> Summary:
+    """Raises a BuildError that lists the problems, if there is one."""
+    run = _Audit(contents)
+    if run.problems:
+        lines = run.problems[:_LISTED_PROBLEMS]
+        if more := len(run.problems) - len(lines):
+            lines.append(f"and {more} more")
+        raise BuildError("\n    ".join([f"{contents.label} fails the audit:", *lines]))
+    units = run.planned.values()
+    targets = tuple(sorted({unit.target for unit in units}))
+    return Summary(targets, len(units), sum(len(unit.symbols) for unit in units))
+
+
+class _Audit:
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.problems: list[str] = []
+        self.planned: dict[str, PlannedUnit] = {}
+        matches = list(filter(None, map(_PACK_FILE.fullmatch, contents.names)))
+        packs = {match["pack"] for match in matches}
+        roots = {match["root"] for match in matches if match["root"] is not None}
+        if "index.txt" in contents.names:
+            packs.add("")
+        if "ck_kernels/manifest.json" in contents.names:
+            roots.add("ck_kernels/")
+        for pack in sorted(packs):
+            self._check_pack(pack)
+        for root in sorted(roots):
+            self._check_whole_plan(root)
+        self._check_no_other_unit(tuple(packs))
+        if contents.is_wheel:
+            self._check_wheel(is_pack=bool(packs) and not roots)
+        elif not packs and not roots:
+            self.problems.append("it holds no pack, and no wheel")
+
+    def _report(self, name: str, problems: Iterable[str]) -> None:
+        self.problems += [f"{name}: {problem}" for problem in problems]
+
+    def _record(self, name: str, parse: Callable[[bytes], T]) -> T | None:
+        try:
+            if name in self.contents.names:
+                return parse(self.contents.read(name))
+            self._report(name, ["it is missing"])
+        except BadRecordError as error:
+            self._report(name, [str(error)])
+        return None
+
+    def _check_pack(self, pack: str) -> None:
+        planned = self._record(f"{pack}manifest.json", read_manifest) or {}
+        indexed = self._record(f"{pack}index.txt", read_index)
+        if indexed is not None:
+            differing = [
+                file
+                for file in sorted(planned.keys() | indexed.keys())
+                if file not in planned
+                or file not in indexed
+                or planned[file].symbols != indexed[file].symbols
+            ]
+            self._report(
+                f"{pack}index.txt", (f"it and the manifest differ on {f}" for f in differing)
+            )
+        for file, unit in planned.items():
+            name = pack + file
+            self.planned[name] = unit
+            if name in self.contents.names:
+                entry = (indexed or {}).get(file)
+                self._report(name, _unit_problems(self.contents.read(name), unit, entry))
+            else:
+                self._report(name, [f"unit {unit.id} is missing"])
+
+    def _check_whole_plan(self, root: str) -> None:
+        """The manifest of a build must be the sum of its packs'."""
+        whole = self._record(f"{root}manifest.json", read_manifest)
+        if whole is None:
+            return
+        expected = {root + file: unit for file, unit in whole.items()}
+        found = {name for name in self.planned if name.startswith(f"{root}packs/")}
+        for name in sorted(expected.keys() | found):
+            if name not in found:
+                self._report(name, [f"unit {expected[name].id} is missing"])
+            elif expected.get(name) != self.planned[name]:
+                self._report(name, [f"{root}manifest.json and the pack's manifest differ on it"])
+
+    def _check_no_other_unit(self, packs: tuple[str, ...]) -> None:
+        for name in sorted(self.contents.names - self.planned.keys() - _HOST_PROGRAMS):
+            ours = self.contents.is_wheel or name.startswith(packs)
+            is_unit = name.endswith((".hsaco", ".cubin", ".so"))
+            if ours and (is_unit or self.contents.read(name).startswith(ELF_MAGIC)):
+                self._report(name, ["this binary is not in the plan"])
+
+    def _check_wheel(self, is_pack: bool) -> None:
+        if not is_pack and RUNTIME not in self.contents.names:
+            self._report(RUNTIME, ["the runtime is missing"])
+        tag = posixpath.basename(self.contents.label).removesuffix(".whl").rpartition("-")[2]
+        for name in sorted(self.contents.names & (self.planned.keys() | _HOST_PROGRAMS)):
+            if not name.endswith((".hsaco", ".cubin")):
+                self._report(name, _tag_problems(self.contents.read(name), tag))
+
+
+def _unit_problems(data: bytes, unit: PlannedUnit, entry: IndexedUnit | None) -> Iterator[str]:
+    if entry and (entry.size, entry.crc32) != (len(data), zlib.crc32(data)):
+        yield f"unit {unit.id} has not the size and checksum that the index records"
+    try:
+        binary = read_unit(data)
+    except BadBinaryError as error:
+        yield f"unit {unit.id} is no readable binary: {error}"
+        return
+    if sorted(binary.target.split(":")) != sorted(unit.target.split(":")):
+        yield f"it is for {binary.target}, but the plan says {unit.target}"
+    yield from (f"it lacks {symbol}" for symbol in sorted(unit.symbols - binary.symbols))
+    yield from (f"{symbol} is not in the plan" for symbol in sorted(binary.symbols - unit.symbols))
+    yield from binary.faults
+
+
+def _tag_problems(data: bytes, tag: str) -> Iterator[str]:
+    """Why a host binary would not run on every machine that the wheel's platform tag admits."""
+    try:
+        needs = read_host_needs(data)
+    except BadBinaryError as error:
+        yield f"it is no readable binary: {error}"
+        return
+    if needs is None:
+        return
+    if any(tag.endswith(name) and needs.machine != code for name, code in _MACHINES.items()):
+        yield f"it is for {needs.machine}, but the wheel is tagged {tag}"
+    if policy := re.match(r"manylinux_(\d+)_(\d+)", tag):
+        if needs.glibc > tuple(map(int, policy.groups())):
+            yield f"it needs glibc {'.'.join(map(str, needs.glibc))}, but the wheel is tagged {tag}"
+        for library in needs.libraries:
+            if library != posixpath.basename(RUNTIME) and not _MANYLINUX_LIBRARY.fullmatch(library):
+                yield f"it needs {library}, which is no part of glibc, but the tag is {tag}"

@@ -1,0 +1,1 @@
+"""Other projects' libraries: cataloguing their sources, and trimming their own builds."""

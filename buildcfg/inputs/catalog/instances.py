@@ -1,0 +1,167 @@
+"""A catalog, expanded and indexed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from buildcfg.inputs.catalog.masks import Mask, masks_by, positions_by, positions_of, union
+from buildcfg.inputs.dtypes import EIGHT_BIT_FLOATS
+from buildcfg.inputs.targets import Target, TargetPattern
+
+Parameters = tuple[tuple[str, int | str], ...]
+
+
+class Kind(NamedTuple):
+    """What a call needs. Instances of one kind differ only in family and tile."""
+
+    op: str
+    inputs: tuple[str, ...]
+    output: str
+    layout: str
+    variant: Parameters
+
+
+class Instance(NamedTuple):
+    """One kernel. A text field that does not apply is empty."""
+
+    id: str
+    op: str
+    inputs: tuple[str, ...]
+    output: str
+    layout: str
+    family: str
+    tile: str = ""
+    kernel: str = ""  # the template
+    parameters: Parameters = ()  # sorted by name
+    variant: Parameters = ()  # those of them that are names, such as the epilogue
+    source: str = ""  # in a catalog of source files: the file
+    twin_of: tuple[str, ...] = ()  # the families that make its tile redundant
+
+    @property
+    def symbol(self) -> str:
+        return "" if self.source else f"ck_{self.id}"
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.op, self.inputs, self.output, self.layout, self.variant)
+
+
+def signature_name(inputs: tuple[str, ...]) -> str:
+    """The inputs as ids spell them: a repeated one is written once."""
+    return "_".join(inputs[:1] if len(set(inputs)) == 1 else inputs)
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    summary: str
+    needs: tuple[str, ...]  # the ops that a composed op runs
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    header: str = ""
+    template: str = ""
+    targets: tuple[TargetPattern, ...] | None = None  # None: the target table knows
+    dtypes: tuple[str, ...] | None = None  # None: all that the target has
+    twin_of: tuple[str, ...] = ()
+
+    def runs_on(self, target: Target) -> bool:
+        if self.targets is None:
+            return self.name in target.families
+        return any(pattern.matches(target) for pattern in self.targets)
+
+    def serves(self, target: Target, dtype: str) -> bool:
+        """Whether it computes in `dtype` on a target that it runs on."""
+        served = target.families[self.name] if self.targets is None else self.dtypes
+        return served is None or dtype in served
+
+
+@dataclass(frozen=True)
+class Macro:
+    """Defined when a built instance is among `instances`; always, if that is None."""
+
+    name: str
+    instances: Mask | None
+
+
+@dataclass(frozen=True)
+class SourceCost:
+    """What one source file costs for one target, by the catalog's own account."""
+
+    seconds: float
+    bytes: int
+    memory: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalog:
+    name: str
+    path: Path
+    files: tuple[Path, ...]  # every file that was read
+    macro_prefix: str
+    abi: str  # a hash of the headers that the runtime and the units share
+    dtypes: tuple[str, ...]
+    ops: Mapping[str, Op]
+    groups: Mapping[str, tuple[str, ...]]
+    families: Mapping[str, Family]  # under "": where instances without a family run
+    instances: tuple[Instance, ...]  # sorted by id
+    external: bool  # whether its instances are source files that another project compiles
+    root: Path  # what their paths are relative to
+    macros: tuple[Macro, ...] = ()
+    guards: tuple[str, ...] = ()
+    source_cost: SourceCost | None = None
+
+    @property
+    def everything(self) -> Mask:
+        return (1 << len(self.instances)) - 1
+
+    def select(self, mask: Mask) -> list[Instance]:
+        return [self.instances[position] for position in positions_of(mask)]
+
+    def has_dtype(self, target: Target, dtype: str) -> bool:
+        if self.external:  # its families are not bound to the instructions that ours use
+            return dtype not in EIGHT_BIT_FLOATS or target.fp8 != "none"
+        return dtype in target.dtypes
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return {instance.id: position for position, instance in enumerate(self.instances)}
+
+    @cached_property
+    def kinds(self) -> Mapping[Kind, list[int]]:
+        return positions_by(instance.kind for instance in self.instances)
+
+    @cached_property
+    def by_op(self) -> Mapping[str, Mask]:
+        return masks_by(instance.op for instance in self.instances)
+
+    @cached_property
+    def by_layout(self) -> Mapping[str, Mask]:
+        return masks_by(instance.layout for instance in self.instances)
+
+    @cached_property
+    def by_family(self) -> Mapping[str, Mask]:
+        return masks_by(instance.family for instance in self.instances)
+
+    @cached_property
+    def by_inputs(self) -> Mapping[tuple[str, ...], Mask]:
+        return masks_by(instance.inputs for instance in self.instances)
+
+    @cached_property
+    def by_dtype(self) -> Mapping[str, Mask]:
+        """The instances that have an input of each data type."""
+        found = {
+            dtype: union(mask for inputs, mask in self.by_inputs.items() if dtype in inputs)
+            for dtype in self.dtypes
+        }
+        return {dtype: mask for dtype, mask in found.items() if mask}
+
+    def only_dtype(self, dtype: str) -> Mask:
+        """The instances whose every input is of `dtype`."""
+        return union(mask for inputs, mask in self.by_inputs.items() if set(inputs) == {dtype})

@@ -1,0 +1,102 @@
+"""What the words of a list or rule stand for in a catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from buildcfg.base import limits, words
+from buildcfg.base.errors import InputError, quote, suggest, suggest_or_list
+from buildcfg.inputs.catalog.instances import Catalog
+from buildcfg.inputs.catalog.masks import Mask, mask_of, union_of
+from buildcfg.inputs.dtypes import parse_dtype
+
+_NOUNS = {
+    "op": "op",
+    "dtype": "data type",
+    "layout": "layout",
+    "family": "family",
+    "id": "instance",
+}
+# A search for the nearest name reads each candidate, so for ids only some are tried.
+_MOST_CANDIDATES = 200
+
+
+def find(word: str, names: Collection[str], noun: str, also: Iterable[str] = ()) -> list[str]:
+    """The names that a name or glob stands for. `also` are further names to suggest."""
+    if word in names:
+        return [word]
+    if not words.is_glob(word):
+        raise InputError(
+            f"unknown {noun} {quote(word)}", hint=suggest_or_list(word, [*names, *also])
+        )
+    if not (found := words.matching(word, names)):
+        raise InputError(
+            f"the glob {quote(word)} matches no {noun}", hint=suggest(word, [*names, *also])
+        )
+    return found
+
+
+class Vocabulary:
+    """Looks words up in a catalog, and bounds the work that globs may cause."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._glob_tests = 0
+        self._known: dict[tuple[str, str], tuple[str, list[str]]] = {}
+
+    def _table(self, key: str) -> Mapping[str, Mask]:
+        return getattr(self.catalog, f"by_{key}")  # type: ignore[no-any-return]
+
+    def names(self, key: str) -> Collection[str]:
+        """Every name of one kind: op, dtype, layout, family or id."""
+        catalog = self.catalog
+        if key == "id":
+            return catalog.positions
+        if key in ("op", "dtype"):
+            return catalog.ops if key == "op" else catalog.dtypes
+        return sorted(filter(None, self._table(key)))
+
+    def look_up(self, key: str, word: str) -> tuple[str, list[str]]:
+        """The canonical spelling of `word`, and the names that it stands for."""
+        if (key, word) not in self._known:
+            self._known[key, word] = self._look_up(key, word)
+        return self._known[key, word]
+
+    def _look_up(self, key: str, typed: str) -> tuple[str, list[str]]:
+        names, word = self.names(key), typed.lower()
+        if word == "all":
+            return word, list(names)
+        if words.is_glob(word):
+            self._glob_tests += len(names)
+            if self._glob_tests > limits.GLOB_TESTS:
+                raise InputError(
+                    f"too many globs for a catalog of this size, from {quote(typed)} on",
+                    hint=f"globs times names may not exceed {limits.GLOB_TESTS:,}; "
+                    "select by op, dtype, layout or family in place of id",
+                )
+        elif key == "dtype":
+            word = parse_dtype(typed, self.catalog.dtypes)
+        elif key != "id":
+            word = word.replace("-", "_")
+        elif word not in names:
+            word = word.removeprefix("ck_")  # a symbol
+            if word not in names:
+                raise InputError(f"unknown instance {quote(typed)}", hint=self._nearest_id(word))
+        groups = self.catalog.groups if key == "op" else {}
+        if word in groups:
+            return word, list(groups[word])
+        return word, find(word, names, _NOUNS[key], groups)
+
+    def _nearest_id(self, word: str) -> str:
+        from bisect import bisect
+
+        ids = list(self.catalog.positions)
+        first = max(0, bisect(ids, word) - _MOST_CANDIDATES // 2)
+        hint = suggest(word, ids[first : first + _MOST_CANDIDATES])
+        return hint or "`buildcfg list instances` shows them all"
+
+    def mask(self, key: str, names: Iterable[str]) -> Mask:
+        """The instances that have one of these names."""
+        if key == "id":
+            return mask_of(self.catalog.positions[name] for name in names)
+        return union_of(self._table(key), names)

@@ -1,0 +1,171 @@
+"""The keys of ck.toml. The JSON Schema and docs/options.md are made from these descriptions."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from buildcfg.base.errors import printable, quote
+from buildcfg.base.quantities import parse_duration, parse_size
+from buildcfg.inputs.reading import Model
+from buildcfg.inputs.reading.spans import KeyPath
+from buildcfg.inputs.reading.validation import clean_key, kind_of
+
+# Each list, and the key that means the same in a rule.
+LISTS = {
+    "dtypes": "dtype",
+    "gpu_targets": "target",
+    "ops": "op",
+    "layouts": "layout",
+    "families": "family",
+}
+
+
+# Unknown keys whose meaning is plain: the key that a table must have for the advice to hold, and
+# the advice, if that key is not simply the one that was meant.
+_MEANT = {
+    **dict.fromkeys(("targets", "amdgpu_targets", "gpu_archs"), ("gpu_targets", "")),
+    **dict.fromkeys(("wheel_size", "build_time"), ("budget", "put it below a [budget] header")),
+    "shards": ("ci", "put it below a [ci] header"),
+    "extends": ("presets", "put it below a [presets.NAME] header"),
+    "preset": ("presets", "[presets.NAME] defines a preset, and --preset or CK_PRESET chooses one"),
+}
+
+
+def _words(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    for item in items:
+        # A number is a CUDA architecture, such as 8.0.
+        if isinstance(item, bool) or not isinstance(item, str | int | float):
+            raise ValueError(f'expected a name, not {kind_of(item)}\nwrite "one" or ["one", "two"]')
+    return tuple(map(str, items))
+
+
+_TEXT_OR_LIST = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+Words = Annotated[tuple[str, ...] | None, PlainValidator(_words), WithJsonSchema(_TEXT_OR_LIST)]
+Size = Annotated[int | None, BeforeValidator(parse_size), WithJsonSchema({"type": "string"})]
+Duration = Annotated[
+    float | None, BeforeValidator(parse_duration), WithJsonSchema({"type": "string"})
+]
+
+
+def _named_tables(value: object) -> object:
+    for key, table in value.items() if isinstance(value, dict) else ():
+        if clean_key(key) in Preset.model_fields and not isinstance(table, dict):
+            raise ValueError(
+                f"{quote(key)} is directly below [presets]\ngive the preset a name: [presets.NAME]"
+            )
+    return value
+
+
+def _option(description: str, example: object, default: object = None) -> Any:
+    return Field(default=default, description=description, examples=[example])
+
+
+class _Table(Model):
+    @classmethod
+    def unknown_key(cls, key: str, path: KeyPath) -> tuple[str, str]:
+        if not path or key not in ConfigFile.model_fields:
+            message, hint = super().unknown_key(key, path)
+            field, advice = _MEANT.get(key, ("", ""))
+            if field in cls.model_fields:
+                hint = advice or f"did you mean {quote(field)}?"
+            return message, hint
+        name = printable(".".join(part for part in path if isinstance(part, str)))
+        header, owner = (f"[[{name}]]", "rule") if cls is RuleTable else (f"[{name}]", "table")
+        hint = "move it above that header"
+        if cls is RuleTable and key in LISTS:
+            hint += f"; or, if it is meant for the rule, write {quote(LISTS[key])}"
+        return f"{quote(key)} is below {header}, so TOML makes it a key of that {owner}", hint
+
+
+class RuleTable(_Table):
+    """A rule matches an instance when all its keys do, and a key when any of its values does."""
+
+    op: Words = _option("Ops, groups or globs.", "conv_bwd")
+    dtype: Words = _option("Matches an instance that has any input of this type.", "int8")
+    target: Words = _option(
+        "A family matches its generic and its chips, a chip its suffixed forms, "
+        "and `amd` or `nvidia` all of that vendor's targets.",
+        "gfx11",
+    )
+    layout: Words = _option("Layouts or globs.", "channels_first")
+    family: Words = _option("Instruction families.", "dl")
+    id: Words = _option("Instance ids or globs; `buildcfg list instances` shows them.", "gemm_*")
+
+
+class Budget(_Table):
+    """Limits that the plan must keep. One that is exceeded fails before anything is compiled."""
+
+    wheel_size: Size = _option(
+        "The largest wheel; with `--split`, all wheels together. Checked again on the real wheel.",
+        "20 MB",
+    )
+    build_time: Duration = _option(
+        "The most compiler CPU time, summed over all cores, so that every machine judges alike.",
+        "10 min",
+    )
+
+
+class Ci(_Table):
+    """What `buildcfg matrix` prints jobs for."""
+
+    presets: Words = _option(
+        "Presets to build, with one job for each of their targets. Omitted: the selection.",
+        ["navi3", "mi300"],
+        (),
+    )
+    shards: Annotated[int | None, Field(ge=1, le=256, strict=True)] = _option(
+        "Cuts the work into this many jobs, as `--shards` does.", 4
+    )
+
+
+class SelectionTable(_Table):
+    dtypes: Words = _option(
+        "Input data types. An instance matches when all its inputs are listed. "
+        "Omitted: all that the targets can run.",
+        ["fp16", "bf16"],
+    )
+    gpu_targets: Words = _option(
+        "Chips, families or product names; `cpu`; or `native`, for this machine's GPUs. "
+        "Omitted: those of `GPU_TARGETS` and the like, or else `cpu`.",
+        ["cpu", "gfx11"],
+    )
+    ops: Words = _option(
+        "Ops, groups or globs. Omitted: all. Empty: only what `include` adds.", ["gemm", "conv_fwd"]
+    )
+    layouts: Words = _option(
+        "Narrows the ops that have one of these layouts, and leaves the others whole. "
+        "Omitted: all.",
+        ["channels_last"],
+    )
+    families: Words = _option(
+        "Instruction families. Naming `dl` keeps it even where a matrix unit serves. Omitted: all.",
+        ["wmma", "dl"],
+    )
+    exclude: tuple[RuleTable, ...] = Field(
+        default=(), description="Rules that remove instances. They win over everything else."
+    )
+    include: tuple[RuleTable, ...] = Field(
+        default=(), description="Rules that add instances beyond the lists, but never a target."
+    )
+    budget: Budget = Field(default_factory=Budget, description="Limits on size and time.")
+
+
+class Preset(SelectionTable):
+    """Applies on top of the file: its lists replace, and its rules add up."""
+
+    extends: Words = _option("Presets to apply first, in this order.", "inference", ())
+
+
+class ConfigFile(SelectionTable):
+    """Says which kernels a build holds."""
+
+    format: Literal[1] = _option("The version of this file's format.", 1, 1)
+    catalog: str | None = _option(
+        "Another project's catalog, relative to this file. Omitted: that of ck-kernels.",
+        "kernels/catalog.toml",
+    )
+    presets: Annotated[dict[str, Preset], BeforeValidator(_named_tables)] = Field(
+        default_factory=dict, description="Named selections, for `--preset` or `CK_PRESET`."
+    )
+    ci: Ci = Field(default_factory=Ci, description="The jobs of `buildcfg matrix`.")

@@ -1,0 +1,100 @@
+"""A configuration, with every name resolved and every value's origin kept."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from buildcfg.base.errors import Place
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.masks import Mask
+from buildcfg.inputs.targets import Target, TargetPattern
+
+RULE_KEYS = ("op", "dtype", "target", "layout", "family", "id")
+
+
+@dataclass(frozen=True)
+class Origin:
+    place: Place | None = None  # None: the default
+    preset: str = ""
+    rank: int = -1  # a later source has a higher one
+
+    def __str__(self) -> str:
+        return f"{self.place or 'default'}" + (f", preset {self.preset}" if self.preset else "")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One of the lists."""
+
+    names: tuple[str, ...] | None = None  # sorted, with groups and globs expanded; None: all
+    spelling: tuple[str, ...] = ("all",)  # with groups and globs kept
+    named: Mapping[str, Place] = field(default_factory=dict)  # what was asked for by name
+    origin: Origin = Origin()
+
+    def holds(self, name: str) -> bool:
+        return self.names is None or name in self.names
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    text: str  # canonical, as a flag takes it
+    names: Mapping[str, frozenset[str]]  # what each key but target and id stands for
+    masks: Mapping[str, Mask]  # the instances that each key but target matches
+    instances: Mask  # those that all of them match
+    targets: tuple[TargetPattern, ...]  # empty: any
+    origin: Origin
+
+    def applies_to(self, target: Target) -> bool:
+        return not self.targets or any(pattern.matches(target) for pattern in self.targets)
+
+    def names_composed(self, op: str, dtype: str) -> bool:
+        """A composed op has no layout, family or id, so a rule with one of those passes it by."""
+        wanted = {"op": op, "dtype": dtype}
+        return all(key in wanted and wanted[key] in self.names[key] for key in self.masks)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Budget:
+    wheel_size: int | None = None  # bytes
+    build_time: float | None = None  # CPU seconds
+    places: Mapping[str, Place] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ci:
+    presets: tuple[str, ...] = ()
+    shards: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    path: Path | None  # None: there is no file
+    preset: str | None
+    presets: tuple[str, ...]  # all that could be chosen
+    catalog: Catalog
+    targets: tuple[Target, ...]
+    gpu_targets: Setting
+    dtypes: Setting
+    ops: Setting
+    layouts: Setting
+    families: Setting
+    exclude: tuple[Rule, ...]  # sorted by text
+    include: tuple[Rule, ...]
+    budget: Budget
+    ci: Ci
+    notes: tuple[str, ...]
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        return {
+            "dtypes": self.dtypes,
+            "gpu_targets": self.gpu_targets,
+            "ops": self.ops,
+            "layouts": self.layouts,
+            "families": self.families,
+        }

@@ -1,0 +1,138 @@
+"""Turns the typed text of lists and rules into settings and rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from buildcfg.base import words
+from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.vocabulary import Vocabulary
+from buildcfg.inputs.config.model import LISTS
+from buildcfg.inputs.config.settings import RULE_KEYS, Origin, Rule, Setting
+from buildcfg.inputs.reading.validation import clean_key
+from buildcfg.inputs.targets import parse_pattern, parse_target, split_targets
+from buildcfg.inputs.targets.names import ordered
+
+NATIVE = "native"
+
+# Text that may hold several words, and where it was typed.
+Typed = tuple[str, Place]
+
+_RULE_KEY = re.compile(r"(?<![\w-])([\w-]+)\s*=+")
+_RULE_EXAMPLE = 'a rule is like "op=conv_bwd,dtype=int8|fp8", and ";" separates rules'
+_PLURALS = {**LISTS, "targets": "target", "gpu_target": "target", "ids": "id"}
+
+
+def _words(key: str, texts: Iterable[Typed]) -> Iterator[Typed]:
+    for text, place in texts:
+        for word, offset in (split_targets if key == "target" else words.split)(text):
+            yield word, place.narrowed(word, offset)
+
+
+def _refuse_negation(key: str, word: str) -> None:
+    """Otherwise the nearest name would be suggested, which means the opposite."""
+    if word[0] in "!-~^" and (name := word.lstrip("!-~^")):
+        raise InputError(
+            f"{quote(word)}: a list cannot take a name away",
+            hint=f"use a rule: [[exclude]] with {key} = {quote(name)}, or --exclude",
+        )
+
+
+class ValueReader:
+    """Faults go to `problems`, and what is left is returned, so that reading can go on."""
+
+    def __init__(self, catalog: Catalog, problems: Problems) -> None:
+        self.vocabulary = Vocabulary(catalog)
+        self.problems = problems
+
+    def setting(self, name: str, texts: Sequence[Typed], origin: Origin) -> Setting:
+        key = LISTS[name]
+        found: set[str] = set()
+        spelling: set[str] = set()
+        named: dict[str, Place] = {}
+        listed = [typed for typed in _words(key, texts) if typed[0].lower() != "none"]
+        for word, place in listed:
+            with self.problems.caught(place):
+                _refuse_negation(key, word)
+                if key != "target":
+                    canonical, names = self.vocabulary.look_up(key, word)
+                    spelling.add(canonical)
+                else:
+                    native = word.lower() == NATIVE
+                    names = [NATIVE] if native else [target.name for target in parse_target(word)]
+                    spelling.update(names)
+                found.update(names)
+                for found_name in names:
+                    if key == "target" or found_name == canonical:
+                        named.setdefault(found_name, place)
+        if key == "target" and not listed:
+            hint = 'name a target, such as "cpu", or leave gpu_targets out'
+            self.problems.add("gpu_targets is empty", origin.place, hint)
+        if key == "target":
+            with self.problems.caught(origin.place):
+                ordered(t for name in found - {NATIVE} for t in parse_target(name))
+        everything = "all" in spelling
+        names_held = None if everything else tuple(sorted(found))
+        return Setting(names_held, tuple(sorted(spelling)), named, origin)
+
+    def rule(self, values: Mapping[str, Sequence[Typed]], origin: Origin) -> Rule:
+        parts, names, masks, patterns = [], {}, {}, {}
+        instances = self.vocabulary.catalog.everything
+        for key in (key for key in RULE_KEYS if key in values):
+            spelling: set[str] = set()
+            found: set[str] = set()
+            listed = list(_words(key, values[key]))
+            if not listed:
+                place = values[key][0][1] if values[key] else origin.place
+                hint = f"give it a value, or remove it so that the rule matches any {key}"
+                self.problems.add(f"the rule's {key} is empty", place, hint)
+            for word, place in listed:
+                with self.problems.caught(place):
+                    if key == "target":
+                        pattern = parse_pattern(word)
+                        patterns[pattern.name] = pattern
+                        spelling.add(pattern.name)
+                    else:
+                        canonical, matched = self._rule_value(key, word)
+                        spelling.add(canonical)
+                        found.update(matched)
+            parts.append(f"{key}={'|'.join(sorted(spelling))}")
+            if key != "target":
+                masks[key] = self.vocabulary.mask(key, found)
+                instances &= masks[key]
+            if key not in ("target", "id"):
+                names[key] = frozenset(found)
+        targets = tuple(patterns[name] for name in sorted(patterns))
+        return Rule(",".join(parts), names, masks, instances, targets, origin)
+
+    def _rule_value(self, key: str, word: str) -> tuple[str, list[str]]:
+        canonical, matched = self.vocabulary.look_up(key, word)
+        if key == "dtype" and not self.vocabulary.mask(key, matched):
+            raise InputError(f"no instance of the catalog has the data type {quote(word)}")
+        return canonical, matched
+
+    def rules(self, text: str, origin: Origin) -> list[Rule]:
+        """The rules of a flag."""
+        place = origin.place or Place("rule")
+        rules = []
+        for typed in text.split(";"):
+            if not words.split(typed):
+                continue
+            before, *pieces = _RULE_KEY.split(typed)
+            if words.split(before):
+                self.problems.add(f"{quote(typed.strip())} is not a rule", place, _RULE_EXAMPLE)
+                continue
+            values: dict[str, list[Typed]] = {}
+            for typed_key, value in zip(pieces[::2], pieces[1::2], strict=True):
+                key = _PLURALS.get(clean_key(typed_key), clean_key(typed_key))
+                if key not in RULE_KEYS:
+                    message = f"unknown key {quote(typed_key)} in a rule"
+                    self.problems.add(message, place, suggest_or_list(key, RULE_KEYS))
+                elif key in values:
+                    message = f"the rule {quote(typed.strip())} has {key} twice"
+                    self.problems.add(message, place, _RULE_EXAMPLE)
+                values[key] = [(value.rstrip(", "), place)]
+            rules.append(self.rule(values, origin))
+        return rules

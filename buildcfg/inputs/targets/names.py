@@ -1,0 +1,172 @@
+"""From what people type to targets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from buildcfg.base import words
+from buildcfg.base.errors import InputError, quote, suggest
+from buildcfg.inputs.targets.products import (
+    MOST_WORDS,
+    is_like_a_product,
+    product_target,
+    suggest_product,
+)
+from buildcfg.inputs.targets.table import TARGETS, Target
+
+# A bare family is the fewest code objects that cover it.
+BARE_FAMILIES = {
+    "gfx9": ("gfx9-generic", "gfx908", "gfx90a", "gfx942", "gfx950"),
+    "gfx10": ("gfx10-1-generic", "gfx10-3-generic"),
+    "gfx11": ("gfx11-generic",),
+    "gfx12": ("gfx12-generic",),
+}
+# As ROCm's own build (TheRock) has them. It has since split gfx90X into a family for each chip.
+_ROCM_FAMILIES = {
+    "gfx900-dgpu": ("gfx900",),
+    "gfx906-dgpu": ("gfx906",),
+    "gfx908-dcgpu": ("gfx908",),
+    "gfx90a-dcgpu": ("gfx90a",),
+    "gfx90c-igpu": ("gfx90c",),
+    "gfx90X-all": ("gfx906", "gfx908", "gfx90a"),
+    "gfx90X-dcgpu": ("gfx906", "gfx908", "gfx90a"),
+    "gfx90X-dgpu": ("gfx906",),
+    "gfx94X-all": ("gfx942",),
+    "gfx94X-dcgpu": ("gfx942",),
+    "gfx950-all": ("gfx950",),
+    "gfx950-dcgpu": ("gfx950",),
+    "gfx101X-all": ("gfx1010", "gfx1011", "gfx1012"),
+    "gfx101X-dgpu": ("gfx1010", "gfx1011", "gfx1012"),
+    "gfx103X-all": TARGETS["gfx10-3-generic"].runs_on,
+    "gfx103X-dgpu": ("gfx1030", "gfx1031", "gfx1032", "gfx1034"),
+    "gfx103X-igpu": ("gfx1033", "gfx1035", "gfx1036"),
+    "gfx110X-all": ("gfx1100", "gfx1101", "gfx1102", "gfx1103"),
+    "gfx110X-dgpu": ("gfx1100", "gfx1101", "gfx1102"),
+    "gfx110X-igpu": ("gfx1103",),
+    "gfx115X-all": ("gfx1150", "gfx1151", "gfx1152", "gfx1153"),
+    "gfx115X-igpu": ("gfx1150", "gfx1151", "gfx1152", "gfx1153"),
+    "gfx120X-all": ("gfx1200", "gfx1201"),
+    "gfx125X-all": ("gfx1250",),
+    "gfx125X-dcgpu": ("gfx1250",),
+}
+ALIASES: Mapping[str, tuple[str, ...]] = {**BARE_FAMILIES, **_ROCM_FAMILIES}
+
+_ALIASES = {name.lower(): members for name, members in ALIASES.items()}
+_SUFFIX = re.compile(r"[:_-](xnack|sramecc)(\+|[_-]on|[_-]off|-)?")
+_CUDA = re.compile(r"(?:sm|compute)?[_-]?(\d{1,2})\.?(\d)(a?)(?:-real)?")
+_RETIRED = "was an early MI300 that compilers have dropped; every MI300 that is sold is gfx942"
+_REFUSALS = {
+    "gfx940": f"gfx940 {_RETIRED}",
+    "gfx941": f"gfx941 {_RETIRED}",
+    "90a": 'it could be AMD\'s "gfx90a" or NVIDIA\'s "sm_90a": write one of those',
+    "ptx": 'NVIDIA units are cubins and hold no PTX: remove "+PTX"',
+    "all": 'name the targets, or use the shipped preset "full"',
+    "amd": "a vendor may be named only in a rule; name a chip or a family, such as gfx942 or gfx11",
+    "nvidia": "a vendor may be named only in a rule; name a chip, such as sm_80",
+}
+_UNKNOWN_PRODUCT = (
+    "`buildcfg list products` has no GPU of that name, so name its target:\n"
+    "`rocminfo` shows that, and so does `nvidia-smi --query-gpu=compute_cap --format=csv`"
+)
+
+
+def split_targets(text: str) -> list[tuple[str, int]]:
+    """As words.split, but a product's name stays whole, also an unknown one."""
+    found = words.split(text)
+    result, first = [], 0
+    while first < len(found):
+        word, start = found[first]
+        taken = 1
+        for length in range(2, min(MOST_WORDS, len(found) - first) + 1):
+            last, offset = found[first + length - 1]
+            phrase = text[start : offset + len(last)]
+            if product_target(phrase) or is_like_a_product(phrase):
+                word, taken = phrase, length
+        result.append((word, start))
+        first += taken
+    return result
+
+
+def _processors(name: str) -> tuple[str, ...]:
+    dashed = name.replace("_", "-")
+    for alias in (dashed, f"{dashed}-all"):
+        if alias in _ALIASES:
+            return _ALIASES[alias]
+    if cuda := _CUDA.fullmatch(name):
+        name = "sm_" + "".join(cuda.groups())
+    for candidate in (name, dashed, product_target(name) or ""):
+        if candidate in TARGETS:
+            return (candidate,)
+    return ()
+
+
+def _unknown(word: str, name: str) -> InputError:
+    if name in _REFUSALS:
+        hint = _REFUSALS[name]
+    elif f"gfx{name}" in TARGETS:
+        hint = f'did you mean "gfx{name}"?'
+    elif _CUDA.fullmatch(name):
+        nvidia = [target.name for target in TARGETS.values() if target.platform == "nvidia"]
+        hint = f"the NVIDIA targets are {', '.join(nvidia)}"
+    elif re.fullmatch(r"gfx[678]\d[0-9a-c]", name):
+        hint = "AMD GPUs before gfx900 are not supported"
+    elif words.is_glob(name):
+        hint = "globs do not name targets; use a family such as gfx11 or gfx110X-all"
+    elif is_like_a_product(name) and not name.startswith(("gf", "gx")):  # those are typos of gfx
+        hint = suggest_product(name) or _UNKNOWN_PRODUCT
+    else:
+        hint = suggest(name, [*TARGETS, *ALIASES, "native"])
+        hint = hint or "`buildcfg list targets` shows them all"
+    return InputError(f"unknown target {quote(word)}", hint=hint)
+
+
+def parse_target(word: str) -> tuple[Target, ...]:
+    """The targets that one name, family or product stands for."""
+    text = word.lower().removeprefix("amdgcn-amd-amdhsa--")
+    name = _SUFFIX.sub("", text)
+    if ":" in name:
+        raise InputError(
+            f"unknown target feature in {quote(word)}",
+            hint="the suffixes are :xnack+, :xnack-, :sramecc+ and :sramecc-",
+        )
+    processors = () if name in _REFUSALS else _processors(name)
+    if not processors:
+        raise _unknown(word, name)
+    modes: dict[str, str] = {}
+    for feature, sign in _SUFFIX.findall(text):
+        mode = "on" if sign.endswith(("+", "on")) else "off"
+        if not sign or modes.setdefault(feature, mode) != mode:
+            raise InputError(
+                f"{quote(word)} must set {feature} either on or off",
+                hint=f"write :{feature}+ or :{feature}-, or leave it out to run with both",
+            )
+    return tuple(_with_modes(TARGETS[processor], modes, word) for processor in processors)
+
+
+def _with_modes(target: Target, modes: Mapping[str, str], word: str) -> Target:
+    for feature in modes:
+        if feature not in target.features:
+            raise InputError(
+                f"{quote(word)} is not a target: {target} has no {feature} setting",
+                hint=f"remove the {feature} suffix",
+            )
+    return next(variant for variant in target.variants() if variant.modes == modes)
+
+
+def ordered(targets: Iterable[Target]) -> tuple[Target, ...]:
+    """Sorted and unique. Refuses two forms of one processor that a device could both load."""
+    result = sorted(set(targets), key=lambda target: target.name)
+    for index, first in enumerate(result):
+        for second in result[index + 1 :]:
+            if first.overlaps(second):
+                raise InputError(
+                    f"the targets {first} and {second} overlap",
+                    hint="a device could load either: keep one, or give them opposite suffixes",
+                )
+    return tuple(result)
+
+
+def parse_targets(text: str) -> tuple[Target, ...]:
+    """The targets of a whole list."""
+    return ordered(target for word, _ in split_targets(text) for target in parse_target(word))

@@ -1,0 +1,1 @@
+"""What follows from a plan without a compiler: generated files, reports and the lock."""

@@ -1,0 +1,49 @@
+"""index.txt: a pack's units and instances, as the C++ runtime reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from buildcfg.base.version import FORMAT, VERSION
+from buildcfg.selection.plan import Pack, Plan
+
+
+def _record(kind: str, fields: Mapping[str, object]) -> str:
+    return " ".join([kind, *(f"{key}={value}" for key, value in fields.items() if value != "")])
+
+
+def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
+    """`files` gives the size and CRC-32 of each compiled unit, by the unit's id."""
+    target = pack.target
+    versions = {"format": FORMAT, "version": VERSION, "abi": plan.catalog.abi}
+    capabilities = {
+        "name": target.name,
+        "platform": target.platform,
+        "runs_on": ",".join(target.runs_on),
+        "generic": int(target.generic),
+        "xnack": target.xnack,
+        "sramecc": target.sramecc,
+        "fp8": target.fp8,
+        "wave": target.wave,
+    }
+    lines = [_record("pack", {**versions, "digest": pack.digest}), _record("target", capabilities)]
+    for unit in pack.units:
+        size, crc = files[unit.id]
+        file = {"id": unit.id, "file": unit.file_name, "bytes": size, "crc32": f"{crc:08x}"}
+        lines.append(_record("unit", file))
+    for unit in pack.units:
+        for instance in unit.instances:
+            fields = {
+                "id": instance.id,
+                "op": instance.op,
+                "unit": unit.id,
+                "symbol": instance.symbol,
+                "kernel": instance.kernel,
+                "inputs": ",".join(instance.inputs),
+                "output": instance.output,
+                "layout": instance.layout,
+                "family": instance.family,
+                "tile": instance.tile,
+            }
+            lines.append(_record("instance", {**fields, **dict(instance.parameters)}))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,89 @@
+"""reasons.json: why a pack lacks each kind of kernel, and the flags that would add it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from buildcfg.base.version import FORMAT
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.instances import Kind
+from buildcfg.inputs.catalog.masks import Mask, mask_of
+from buildcfg.inputs.targets import TARGETS
+from buildcfg.outputs.emit.quoting import json_records
+from buildcfg.selection.capability import possible_on
+from buildcfg.selection.flags import request_of
+from buildcfg.selection.plan import Pack, Plan, Reason
+
+
+def _text(reasons: Sequence[Reason]) -> str:
+    return ", and ".join(reason.text for reason in reasons)
+
+
+def why_not_op(pack: Pack, op: str) -> str:
+    if composed := [c.reasons for c in pack.compositions if c.op == op]:
+        return _text(min(composed, key=Reason.distance))
+    return _text(pack.obstacles(pack.catalog.by_op.get(op, 0))) or "the op has no instances"
+
+
+def _absent(pack: Pack) -> Iterator[tuple[Kind, Sequence[Reason]]]:
+    for kind, positions in pack.catalog.kinds.items():
+        mask = mask_of(positions)
+        if not mask & pack.built:
+            yield kind, pack.obstacles(mask)
+    for composition in pack.compositions:
+        if not composition.built:
+            dtype = composition.dtype
+            yield Kind(composition.op, (dtype,), dtype, "", ()), composition.reasons
+
+
+@lru_cache(maxsize=1)
+def _possible(catalog: Catalog) -> dict[str, Mask]:
+    return {name: possible_on(catalog, target) for name, target in TARGETS.items()}
+
+
+def _able_targets(catalog: Catalog, kind: Kind) -> list[str]:
+    if needs := catalog.ops[kind.op].needs:
+        parts = [catalog.by_op[part] & catalog.only_dtype(kind.output) for part in needs]
+    else:
+        parts = [mask_of(catalog.kinds[kind])]
+    return [name for name, mask in _possible(catalog).items() if all(mask & p for p in parts)]
+
+
+def reasons_json(plan: Plan, pack: Pack) -> str:
+    request = request_of(plan)
+    records: dict[str, tuple[int, dict[str, object]]] = {}
+    absent = []
+    for kind, reasons in sorted(_absent(pack), key=lambda item: item[0][:4]):
+        record: dict[str, object] = {
+            "kind": "left_out",
+            "setting": reasons[0].cause,
+            "text": _text(reasons),
+            "arguments": request.widened(kind.op, kind.inputs, kind.layout, reasons).flags(),
+        }
+        if reasons[0].cause == "target":
+            able = _able_targets(plan.catalog, kind)
+            record |= {"kind": "impossible", "possible_on": able}
+            record |= {} if able else {"arguments": None}
+        index, _ = records.setdefault(repr(record), (len(records), record))
+        absent.append(
+            {
+                "op": kind.op,
+                "inputs": ",".join(kind.inputs),
+                "output": kind.output,
+                "layout": kind.layout,
+                "epilogue": "",
+                **dict(kind.variant),
+                "reason": index,
+            }
+        )
+    return json_records(
+        {
+            "format": FORMAT,
+            "target": pack.target.name,
+            "gpu_targets": [target.name for target in plan.targets],
+            "arguments": request.flags(),
+            "reasons": [record for _, record in records.values()],
+            "absent": absent,
+        }
+    )

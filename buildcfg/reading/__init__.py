@@ -1,6 +1,0 @@
-"""Reads TOML files that people typed, and says where in them a fault is."""
-
-from buildcfg.reading.document import Document, read_document, read_text
-from buildcfg.reading.validation import Model, check_format, validate
-
-__all__ = ["Document", "Model", "check_format", "read_document", "read_text", "validate"]
