@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, enumerate_names, quote
-from buildcfg.base.version import FORMAT
 
 LEDGER = ".buildcfg-files"
 
@@ -70,7 +70,9 @@ def _read_ledger(folder: Path) -> set[str]:
 
 
 def _write_ledger(folder: Path, names: Iterable[str]) -> None:
-    _replace(folder / LEDGER, json.dumps({"format": FORMAT, "files": sorted(names)}, indent=1))
+    _replace(
+        folder / LEDGER, json.dumps({"format": formats.LEDGER, "files": sorted(names)}, indent=1)
+    )
 
 
 @dataclass(frozen=True)

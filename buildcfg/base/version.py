@@ -7,9 +7,6 @@ from pathlib import Path
 
 VERSION = "0.1.0"
 
-# Of every stored format: ck.toml, ck.lock, catalogs, manifests and pack indexes.
-FORMAT = 1
-
 
 def source_root() -> Path:
     """The folder with library/, include/ and the shipped ck.toml."""

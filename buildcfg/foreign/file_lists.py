@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from buildcfg.base import formats
 from buildcfg.base.errors import InputError, enumerate_names, printable
-from buildcfg.base.version import FORMAT
 from buildcfg.build.shards import Shard
 from buildcfg.outputs.emit.quoting import NOTICE, cmake_string
 from buildcfg.selection.macros import defined_macros
@@ -45,7 +45,7 @@ def sources_cmake(plan: Plan, selected: Sources) -> str:
     """What Buildcfg.cmake reads. Unlike the other generated files, it holds local paths."""
     inputs: list[Path] = [*plan.catalog.files, *filter(None, [plan.config.path])]
     lists: dict[str, Iterable[str]] = {
-        "FORMAT": [str(FORMAT)],
+        "FORMAT": [str(formats.FILE_LISTS)],
         "ROOT": [str(plan.catalog.root.resolve())],
         "INPUT_FILES": (str(path.absolute()) for path in inputs),
         "SOURCES": selected,

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from buildcfg.base import limits
+from buildcfg.base import formats, limits
 from buildcfg.base.errors import BuildError, Problems, count, printable
-from buildcfg.base.version import FORMAT
 from buildcfg.inputs.reading import Model, check_format, read_document, validate
 from buildcfg.outputs.emit.quoting import toml_string
 from buildcfg.selection.plan import Plan
@@ -30,7 +29,12 @@ def lock_path(plan: Plan) -> Path:
 
 
 def lock_text(plan: Plan) -> str:
-    lines = ["# Written by `buildcfg lock`. Do not edit.", f"format = {FORMAT}", "", "[instances]"]
+    lines = [
+        "# Written by `buildcfg lock`. Do not edit.",
+        f"format = {formats.LOCK}",
+        "",
+        "[instances]",
+    ]
     for pack in plan.packs:
         lines.append(f"{toml_string(pack.target.name)} = [")
         lines += [f"    {toml_string(instance.id)}," for instance in pack.instances]
@@ -43,7 +47,7 @@ def _locked(path: Path) -> set[Pair]:
         raise BuildError(f"there is no lock file at {path}", "`buildcfg lock` writes one")
     problems = Problems()
     document = read_document(path, limits.CATALOG_BYTES, problems)
-    check_format(document)
+    check_format(document, formats.LOCK)
     lock = validate(LockFile, document, problems).value
     problems.raise_any()
     return {(target, name) for target, names in lock.instances.items() for name in names}

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problems, quote
-from buildcfg.base.version import FORMAT, VERSION
+from buildcfg.base.version import VERSION
 from buildcfg.inputs.reading import read_text
 
 MOST_BYTES = 128 << 20  # of one file; about 500,000 distinct calls
-_HEADERS = ("trace", "tuning")
+_HEADERS = {"trace": formats.TRACE, "tuning": formats.TUNING}
 _WRITERS = "CK_TRACE=FILE records a trace, and ck-profiler saves a tuning file"
 _REQUIRED = ("op", "inputs", "output", "shape", "target", "instance")
 
@@ -54,12 +55,12 @@ def _fields(words: Iterable[str], place: Place) -> dict[str, str]:
 
 
 def _check_header(kind: str, fields: dict[str, str], place: Place) -> None:
-    number = fields.get("format", "")
+    number, newest = fields.get("format", ""), _HEADERS[kind]
     if not re.fullmatch(r"[0-9]{1,9}", number) or not int(number):
-        raise InputError(f"the header must be `{kind} format={FORMAT}`", place)
-    if int(number) > FORMAT:
+        raise InputError(f"the header must be `{kind} format={newest}`", place)
+    if int(number) > newest:
         raise InputError(
-            f"the file has format {number}, and buildcfg {VERSION} reads only format {FORMAT}",
+            f"the file has format {number}, and buildcfg {VERSION} reads only format {newest}",
             place,
             "upgrade ck-kernels",
         )
@@ -92,10 +93,8 @@ def _calls(path: Path, problems: Problems) -> Iterator[Call]:
             header = words[0]
             _check_header(header, _fields(words[1:], place), place)
         elif not header:
-            message = (
-                f"the first record must be `trace format={FORMAT}` or `tuning format={FORMAT}`"
-            )
-            raise InputError(message, place, _WRITERS)
+            headers = " or ".join(f"`{kind} format={newest}`" for kind, newest in _HEADERS.items())
+            raise InputError(f"the first record must be {headers}", place, _WRITERS)
         else:
             with problems.caught():
                 if words[0] != "call":

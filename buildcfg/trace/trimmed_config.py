@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from buildcfg.base import formats
 from buildcfg.base.errors import count, enumerate_names, printable
-from buildcfg.base.version import FORMAT
 from buildcfg.inputs.catalog import load_catalog
 from buildcfg.outputs.emit.quoting import toml_string
 from buildcfg.trace.keeping import NewRule, plan_of, rules_for
@@ -43,7 +43,7 @@ def trimmed_config(paths: Sequence[Path], targets: Sequence[str]) -> tuple[str, 
     lines = [
         f"# Keeps only the kernels for the {count(len(set(workload.calls)), 'call')} in {files}.",
         "# Other sizes still run. Another op, data type or layout raises NotBuiltError.",
-        f"format = {FORMAT}",
+        f"format = {formats.CONFIG}",
         _list("gpu_targets", [target.name for target in full.targets]),
         "ops = []  # only what the rules below include",
         *(line for rule in rules for line in _rule(rule)),

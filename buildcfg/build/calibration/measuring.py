@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from buildcfg.base import formats
 from buildcfg.base.errors import BuildError
 from buildcfg.base.quantities import format_duration, format_size
-from buildcfg.base.version import FORMAT
 from buildcfg.build.calibration.bench import Bench, zipped_size
 from buildcfg.build.calibration.fitting import fit, most_informative_first
 from buildcfg.inputs.config import load
@@ -91,7 +91,7 @@ def measure_figures(bench: Bench, seconds: float) -> str:
     ]
     return json_records(
         {
-            "format": FORMAT,
+            "format": formats.COST_FIGURES,
             "measured_on": _machine(bench, plan),
             "measured_units": len(samples),
             "fixed": asdict(fixed),

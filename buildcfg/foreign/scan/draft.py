@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 import tomli
 
+from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problem, Problems, quote
-from buildcfg.base.version import FORMAT
 from buildcfg.foreign.scan.groups import groups_of
 from buildcfg.foreign.scan.previous import checksum
 from buildcfg.foreign.scan.rules import Rules
@@ -74,7 +74,7 @@ class Draft:
 
     def _settings(self, root: str) -> None:
         self._add("# Written by `buildcfg scan`. Corrections go into the rules file named below.")
-        self._add(f"format = {FORMAT}")
+        self._add(f"format = {formats.CATALOG}")
         self._add(f"root = {_value(root)}")
         given = self._rules.file.model_dump(include=set(_SETTINGS), exclude_defaults=True)
         if self._rules.extra_dtypes:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from buildcfg.base import limits
+from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Problems
 from buildcfg.inputs.reading import check_format, read_document
 
@@ -63,5 +63,5 @@ def read_previous(path: Path) -> Previous | None:
         document = read_document(path, limits.CATALOG_BYTES, Problems())
     except InputError:
         return Previous({})
-    check_format(document)
+    check_format(document, formats.CATALOG)
     return Previous(document.data)

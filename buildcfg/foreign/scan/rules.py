@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
-from buildcfg.base import limits, words
+from buildcfg.base import formats, limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest
 from buildcfg.foreign.scan.tokens import DTYPE_TOKENS, NameReader, Reading, tokens_of
 from buildcfg.inputs.catalog.declarations import FamilyTable, MacroName, MacroTable, Name, Texts
@@ -99,7 +99,7 @@ class Rules:
         self._problems = Problems()
         if path:
             document = read_document(path, limits.CONFIG_BYTES, self._problems)
-            check_format(document)
+            check_format(document, formats.SCAN_RULES)
             self._validated = validate(RulesFile, document, self._problems)
             self.file = self._validated.value
         self.suffixes = tuple("." + _clean(suffix).lstrip("*.") for suffix in self.file.suffixes)

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from buildcfg.base import limits
+from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.quantities import format_size
 from buildcfg.base.version import source_root
@@ -69,7 +69,7 @@ class _Loader:
                 f"and {format_size(limits.CATALOG_BYTES)}",
                 Place(str(self.path)),
             )
-        check_format(document)
+        check_format(document, formats.CATALOG)
         return validate(model, document, self.problems)
 
     def read_all(self, model: type[ModelType], key: str) -> list[Validated[ModelType]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from buildcfg.base import limits, words
+from buildcfg.base import formats, limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
 from buildcfg.inputs.config.model import LISTS, ConfigFile, RuleTable, SelectionTable
 from buildcfg.inputs.config.settings import RULE_KEYS, Ci, Origin, Rule, Setting
@@ -44,7 +44,7 @@ class ConfigReader:
         self.path = path
         self.problems = problems
         self.document = read_document(path, limits.CONFIG_BYTES, problems)
-        check_format(self.document)
+        check_format(self.document, formats.CONFIG)
         self.file = validate(ConfigFile, self.document, problems)
         tables = (self.file.value, *self.file.value.presets.values())
         if sum(len(table.exclude) + len(table.include) for table in tables) > limits.RULES:

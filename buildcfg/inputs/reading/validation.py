@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from buildcfg.base.errors import InputError, Place, Problems, printable, quote, suggest_or_list
-from buildcfg.base.version import FORMAT, VERSION
+from buildcfg.base.version import VERSION
 from buildcfg.inputs.reading.document import Document
 from buildcfg.inputs.reading.spans import KeyPath
 
@@ -180,12 +180,12 @@ def validate(
     return Validated(value, cleaner.place, frozenset(cleaner.faulty))
 
 
-def check_format(document: Document) -> None:
+def check_format(document: Document, newest: int) -> None:
     """Refuses a newer format before its unknown keys are reported one by one."""
     for key, value in document.data.items():
-        if clean_key(key) == "format" and isinstance(value, int) and value > FORMAT:
+        if clean_key(key) == "format" and isinstance(value, int) and value > newest:
             raise InputError(
-                f"the file has format {value}, and buildcfg {VERSION} reads only format {FORMAT}",
+                f"the file has format {value}, and buildcfg {VERSION} reads only format {newest}",
                 document.place((key,)),
                 "upgrade ck-kernels",
             )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from buildcfg.base.version import FORMAT, VERSION
+from buildcfg.base import formats
+from buildcfg.base.version import VERSION
 from buildcfg.selection.plan import Pack, Plan
 
 
@@ -15,7 +16,7 @@ def _record(kind: str, fields: Mapping[str, object]) -> str:
 def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
     """`files` gives the size and CRC-32 of each compiled unit, by the unit's id."""
     target = pack.target
-    versions = {"format": FORMAT, "version": VERSION, "abi": plan.catalog.abi}
+    versions = {"format": formats.PACK_INDEX, "version": VERSION, "abi": plan.catalog.abi}
     capabilities = {
         "name": target.name,
         "platform": target.platform,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from buildcfg.base.version import FORMAT, VERSION
+from buildcfg.base import formats
+from buildcfg.base.version import VERSION
 from buildcfg.inputs.catalog import Instance
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.selection.plan import Pack, Plan, Unit
@@ -38,7 +39,7 @@ def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
     packs = (pack,) if pack else plan.packs
     units = [(unit, unit.target.name, unit.id) for each in packs for unit in each.units]
     return {
-        "format": FORMAT,
+        "format": formats.MANIFEST,
         "version": VERSION,
         "abi": plan.catalog.abi,
         "digest": (pack or plan).digest,

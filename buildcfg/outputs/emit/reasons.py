@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from buildcfg.base.version import FORMAT
+from buildcfg.base import formats
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.instances import Kind
 from buildcfg.inputs.catalog.masks import Mask, mask_of
@@ -79,7 +79,7 @@ def reasons_json(plan: Plan, pack: Pack) -> str:
         )
     return json_records(
         {
-            "format": FORMAT,
+            "format": formats.REASONS,
             "target": pack.target.name,
             "gpu_targets": [target.name for target in plan.targets],
             "arguments": request.flags(),

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
+from buildcfg.base import formats
 from buildcfg.base.errors import count, printable
 from buildcfg.base.quantities import format_duration, format_size
-from buildcfg.base.version import FORMAT
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.selection.cost import estimate, has_figures
 from buildcfg.selection.plan import Plan
@@ -74,7 +74,7 @@ def difference(before: Plan, after: Plan, every_id: bool = False) -> str:
 
 
 def difference_json(before: Plan, after: Plan) -> str:
-    fields: dict[str, object] = {"format": FORMAT}
+    fields: dict[str, object] = {"format": formats.DIFFERENCE}
     for name, entries in _changes(before, after).items():
         fields[name] = [{"id": id_, "op": op, "target": target} for target, op, _, id_ in entries]
     for name, composed in _composed_changes(before, after).items():
