@@ -2,7 +2,8 @@
 
 import re
 
-from tests.code_objects.disassembly import opcodes
+from tests.code_objects.disassembly import amd_code, opcodes
+from tests.code_objects.races import races
 
 # The most shared memory that one workgroup can have, in KB.
 _AMD_SHARED = 64
@@ -75,6 +76,11 @@ def instructions(kernel):
         yield "no load of 128 bits"
     if found := matching(_SCRATCH_OR_CALL):
         yield f"it has {sorted(found)}"
+
+
+def barriers(kernel):
+    """For AMD kernels."""
+    yield from races(amd_code(kernel.file)[kernel.record["symbol"]])
 
 
 def enforce(rule, kernels, *arguments):

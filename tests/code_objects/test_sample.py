@@ -58,3 +58,8 @@ def test_a_kernel_that_is_not_what_its_record_says_is_noticed(kernels, platform)
     assert "no load of 128 bits" in rules.instructions(changed(narrow, vector_bytes=16))
     assert list(rules.resources(changed(product, k_bytes=1024)))
     assert list(rules.launch(product, {product.record["id"]: product.argument_bytes + 8}))
+
+
+@pytest.mark.system
+def test_amd_kernels_wait_for_shared_memory_before_each_barrier(kernels):
+    rules.enforce(rules.barriers, on(kernels, "amd"))

@@ -16,9 +16,9 @@ def check_build(root):
     def every_rule(kernel):
         yield from rules.resources(kernel)
         yield from rules.launch(kernel, sizes)
-        # LLVM 19 cannot disassemble these, and they have no matrix family.
-        if kernel.target.processor not in ("gfx1250", "gfx1251"):
-            yield from rules.instructions(kernel)
+        yield from rules.instructions(kernel)
+        if kernel.target.platform == "amd":
+            yield from rules.barriers(kernel)
 
     rules.enforce(every_rule, kernels)
     print(f"{len(kernels)} kernels for {len({each.target for each in kernels})} targets")

@@ -10,14 +10,28 @@ inline constexpr int wave_size = CK_WAVE_SIZE;
 CK_INLINE unsigned thread_index() { return __builtin_amdgcn_workitem_id_x(); }
 CK_INLINE int block_index() { return __builtin_amdgcn_workgroup_id_x(); }
 
+// Until this wave's loads and stores of shared memory are done. It is text because the builtin
+// takes an encoded operand, whose fields move between generations.
+CK_INLINE void wait_shared() {
+#if defined(__GFX12__)
+  asm volatile("s_wait_dscnt 0" ::: "memory");
+#elif defined(CK_DEVICE_CODE)
+  asm volatile("s_waitcnt lgkmcnt(0)" ::: "memory");
+#endif
+}
+
+// s_barrier waits for no memory. The release fence should, but clang 22 drops its wait where the
+// accesses come from the previous turn of a loop (github.com/llvm/llvm-project/pull/220356).
 // The fences cover shared memory alone: a full one would also invalidate the vector cache.
 CK_INLINE void barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  wait_shared();
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
-// A wave runs in lockstep, so this only keeps the compiler from moving accesses across it.
+// A wave runs in lockstep and its ds_ instructions take effect in order, so this only keeps the
+// compiler from moving accesses across it.
 CK_INLINE void wave_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront", "local");
   __builtin_amdgcn_wave_barrier();
