@@ -3,8 +3,16 @@ import os
 import pytest
 
 from buildcfg import InputError
-from buildcfg.inputs.targets import TARGETS, every_target, native, parse_targets
+from buildcfg.inputs.targets import (
+    ALIASES,
+    TARGETS,
+    every_target,
+    native,
+    parse_pattern,
+    parse_targets,
+)
 from buildcfg.inputs.targets.products import PRODUCTS
+from buildcfg.inputs.targets.table import FOREIGN_TARGETS
 from tests.config.support import config_of
 
 
@@ -47,6 +55,20 @@ def names(text):
         ("A100 H100 MI100 80 sm86", "gfx908 sm_80 sm_86 sm_90a"),
         ("8.0;8.6 sm90 9.0a", "sm_80 sm_86 sm_90 sm_90a"),
         ("89-real compute_80", "sm_80 sm_89"),
+        ("80;90a", "sm_80 sm_90a"),
+        ("Ampere;Ada", "sm_80 sm_86 sm_89"),
+        ("dcgpu-all", "gfx1250 gfx908 gfx90a gfx942 gfx950"),
+        ("RX 6700S, RX 6800S", "gfx1032"),
+        ("AMD Radeon RX 6800M", "gfx1031"),
+        ("AMD Radeon(TM) RX 7600M XT", "gfx1102"),
+        ("AMD Instinct MI300X VF cpu", "cpu gfx942"),
+        ("AMD Instinct MI300X HF;AMD Instinct MI300A APU", "gfx942"),
+        ("AMD Instinct MI250X / MI250", "gfx90a"),
+        ("AMD Radeon PRO W7900 Dual Slot, AMD Radeon PRO V710 MxGPU", "gfx1100 gfx1101"),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", "sm_80"),
+        ("NVIDIA GH200 144G HBM3e, NVIDIA GH200 480GB, NVIDIA H20-3e", "sm_90a"),
+        ("NVIDIA A10-4Q, NVIDIA GeForce RTX 3070 Ti Laptop GPU", "sm_86"),
+        ("NVIDIA GeForce RTX 4090 D", "sm_89"),
     ],
 )
 def test_spellings(typed, meant):
@@ -65,6 +87,9 @@ def test_spellings(typed, meant):
         ("MI250X/MI300X", "did you mean"),
         ("RX 7900 XTZ", 'did you mean "RX 7900 XT"'),
         ("MI300Z", 'did you mean "MI300"'),
+        ("RX 6900M", "list products"),  # a laptop's chip is not the card's
+        ("RX 6700 XTZ", "list products"),  # that number has two chips
+        ("MI430X", "list products"),
         ("1100", 'did you mean "gfx1100"'),
         ("gf1100", 'did you mean "gfx1100"'),
         ("amd", "only in a rule"),
@@ -76,6 +101,45 @@ def test_an_unknown_gpu_is_one_error_that_suggests_no_other_chip(typed, hint):
     (problem,) = caught.value.problems
     assert problem.message == f'unknown target "{typed}"'
     assert hint in problem.hint
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("gfx940;gfx941:xnack-;gfx942", "gfx940 gfx941:xnack- gfx942"),
+        ("7.0 7.5;8.0+PTX 12.0+ptx", "sm_120 sm_70 sm_75 sm_80"),
+        ("9.0a;10.0f;12.1a+PTX", "sm_100f sm_121a sm_90a"),
+        ("61-virtual;86-real;90a;120a-real", "sm_120a sm_61 sm_86 sm_90a"),
+        ("Turing, Tesla V100-SXM2-16GB, NVIDIA B200", "sm_100a sm_70 sm_75"),
+    ],
+)
+def test_targets_that_only_other_libraries_have(typed, meant):
+    assert " ".join(map(str, parse_targets(typed, foreign=True))) == meant
+    with pytest.raises(InputError, match="unknown target"):
+        parse_targets(typed)
+
+
+def test_a_foreign_target_is_in_none_of_our_families():
+    assert not FOREIGN_TARGETS.keys() & TARGETS.keys()
+    for family in ALIASES:
+        assert not {t.name for t in parse_pattern(family).members} & FOREIGN_TARGETS.keys()
+    assert parse_pattern("nvidia").matches(FOREIGN_TARGETS["sm_75"])
+    with pytest.raises(InputError, match="no kernels for sm_75"):
+        parse_pattern("sm_75", foreign=False)
+    with pytest.raises(InputError, match='remove "-virtual"'):
+        parse_targets("80-virtual")
+    with pytest.raises(InputError, match="unknown target"):
+        parse_targets("+PTX", foreign=True)
+
+
+def test_a_range_of_nvidia_chips():
+    def members(word):
+        return {target.name for target in parse_pattern(word).members}
+
+    assert members("sm_89..sm_90") == {"sm_89", "sm_90", "sm_90a"}
+    assert members("sm_121..") == {"sm_121", "sm_121a", "sm_121f"}
+    with pytest.raises(InputError, match="holds no target"):
+        parse_pattern("sm_90..sm_80")
 
 
 def test_every_name_reads_back():
@@ -114,6 +178,7 @@ def machine(write, tmp_path, monkeypatch):
     """A machine whose only programs are those that a test gives it."""
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(native, "_KFD_NODES", tmp_path / "nodes")
+    monkeypatch.delenv("HSA_OVERRIDE_GFX_VERSION", raising=False)
 
     def install(name, output):
         write(f"#!/bin/sh\n: > '{tmp_path}/ran'\nprintf '{output}'\n", name).chmod(0o755)
@@ -138,3 +203,26 @@ def test_native_without_rocm_asks_the_kernel_driver(machine, write):
     write("gfx_target_version 0\n", "nodes/0/properties")
     write("simd_count 4\ngfx_target_version 90010\n", "nodes/1/properties")
     assert [target.name for target in config_of(gpu_targets="native").targets] == ["gfx90a"]
+
+
+def test_native_names_the_cards_that_it_leaves_out(machine):
+    machine("rocminfo", "Name: gfx803\\nName: gfx803\\nName: gfx1100\\n")
+    machine("nvidia-smi", "7.5\\n12.0\\n")
+    notes = []
+    assert [target.name for target in native.native_targets(notes=notes)] == ["gfx1100"]
+    for note, chip in zip(notes, ["gfx803", "sm_75", "sm_120a"], strict=True):
+        assert chip in note
+    found = native.native_targets(foreign=True)
+    assert [target.name for target in found] == ["gfx1100", "gfx803", "sm_120a", "sm_75"]
+
+
+def test_native_follows_rocms_override(machine, write, monkeypatch):
+    for node, version in enumerate([0, 100301, 110003]):
+        write(f"gfx_target_version {version}\n", f"nodes/{node}/properties")
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "10.3.0")
+    assert [target.name for target in config_of(gpu_targets="native").targets] == ["gfx1030"]
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION_2", "9.0.10")
+    assert [t.name for t in config_of(gpu_targets="native").targets] == ["gfx1030", "gfx90a"]
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "gfx1030")
+    with pytest.raises(InputError, match='HSA_OVERRIDE_GFX_VERSION: error: "gfx1030" is no'):
+        config_of(gpu_targets="native")

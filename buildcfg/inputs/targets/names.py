@@ -13,7 +13,7 @@ from buildcfg.inputs.targets.products import (
     product_target,
     suggest_product,
 )
-from buildcfg.inputs.targets.table import TARGETS, Target
+from buildcfg.inputs.targets.table import FOREIGN_TARGETS, KNOWN_TARGETS, TARGETS, Target
 
 # A bare family is the fewest code objects that cover it.
 BARE_FAMILIES = {
@@ -50,15 +50,38 @@ _ROCM_FAMILIES = {
     "gfx125X-all": ("gfx1250",),
     "gfx125X-dcgpu": ("gfx1250",),
 }
-ALIASES: Mapping[str, tuple[str, ...]] = {**BARE_FAMILIES, **_ROCM_FAMILIES}
 
-_ALIASES = {name.lower(): members for name, members in ALIASES.items()}
+
+def _of_kind(kind: str, *more: str) -> tuple[str, ...]:
+    """Across ROCm's families, of which the one that it has split is left aside."""
+    families = (f for f in _ROCM_FAMILIES if f.endswith(f"-{kind}") and f != "gfx90X-dcgpu")
+    return tuple(sorted({*more, *(chip for f in families for chip in _ROCM_FAMILIES[f])}))
+
+
+ALIASES: Mapping[str, tuple[str, ...]] = {
+    **BARE_FAMILIES,
+    **_ROCM_FAMILIES,
+    "dcgpu-all": _of_kind("dcgpu"),
+    "dgpu-all": _of_kind("dgpu", *_ROCM_FAMILIES["gfx120X-all"]),
+    "igpu-all": _of_kind("igpu"),
+}
+# As TORCH_CUDA_ARCH_LIST has them.
+_NVIDIA_GENERATIONS = {
+    "maxwell": ("sm_50", "sm_52"),
+    "pascal": ("sm_60", "sm_61"),
+    "volta": ("sm_70",),
+    "turing": ("sm_75",),
+    "ampere": ("sm_80", "sm_86"),
+    "ada": ("sm_89",),
+    "hopper": ("sm_90",),
+    "blackwell": ("sm_100", "sm_103", "sm_120", "sm_121"),
+}
+
+_ALIASES = {name.lower(): members for name, members in ALIASES.items()} | _NVIDIA_GENERATIONS
 _SUFFIX = re.compile(r"[:_-](xnack|sramecc)(\+|[_-]on|[_-]off|-)?")
-_CUDA = re.compile(r"(?:sm|compute)?[_-]?(\d{1,2})\.?(\d)(a?)(?:-real)?")
+_CUDA = re.compile(r"(?:sm|compute)?[_-]?(\d{1,2})\.?(\d)([af]?)(?:-real|-virtual)?")
 _RETIRED = "was an early MI300 that compilers have dropped; every MI300 that is sold is gfx942"
 _REFUSALS = {
-    "gfx940": f"gfx940 {_RETIRED}",
-    "gfx941": f"gfx941 {_RETIRED}",
     "90a": 'it could be AMD\'s "gfx90a" or NVIDIA\'s "sm_90a": write one of those',
     "ptx": 'NVIDIA units are cubins and hold no PTX: remove "+PTX"',
     "all": 'name the targets, or use the shipped preset "full"',
@@ -71,9 +94,19 @@ _UNKNOWN_PRODUCT = (
 )
 
 
-def split_targets(text: str) -> list[tuple[str, int]]:
-    """As words.split, but a product's name stays whole, also an unknown one."""
-    found = words.split(text)
+def split_targets(text: str, foreign: bool = False) -> list[tuple[str, int]]:
+    """As words.split, but a product's name stays whole, also an unknown one.
+
+    For a `foreign` catalog "+PTX" is passed over: that is left to the library's own build.
+    """
+    found = [
+        (word, start)
+        for word, start in words.split(text)
+        if not (foreign and start > 1 and text[start - 1] + word.upper() == "+PTX")
+    ]
+    # In a list of NVIDIA's numbers, such as "80;90a", it is not AMD's chip.
+    if len({word for word, _ in found}) > 1 and all(_CUDA.fullmatch(word) for word, _ in found):
+        return [("sm_90a" if word == "90a" else word, start) for word, start in found]
     result, first = [], 0
     while first < len(found):
         word, start = found[first]
@@ -96,33 +129,47 @@ def _processors(name: str) -> tuple[str, ...]:
     if cuda := _CUDA.fullmatch(name):
         name = "sm_" + "".join(cuda.groups())
     for candidate in (name, dashed, product_target(name) or ""):
-        if candidate in TARGETS:
+        if candidate in KNOWN_TARGETS:
             return (candidate,)
     return ()
 
 
-def _unknown(word: str, name: str) -> InputError:
+def _nvidia_targets(table: Mapping[str, Target]) -> str:
+    nvidia = sorted((t for t in table.values() if t.capability), key=lambda t: t.capability)
+    return f"the NVIDIA targets are {', '.join(map(str, nvidia))}"
+
+
+def _unknown_hint(name: str, table: Mapping[str, Target]) -> str:
     if name in _REFUSALS:
-        hint = _REFUSALS[name]
-    elif f"gfx{name}" in TARGETS:
-        hint = f'did you mean "gfx{name}"?'
-    elif _CUDA.fullmatch(name):
-        nvidia = [target.name for target in TARGETS.values() if target.platform == "nvidia"]
-        hint = f"the NVIDIA targets are {', '.join(nvidia)}"
-    elif re.fullmatch(r"gfx[678]\d[0-9a-c]", name):
-        hint = "AMD GPUs before gfx900 are not supported"
-    elif words.is_glob(name):
-        hint = "globs do not name targets; use a family such as gfx11 or gfx110X-all"
-    elif is_like_a_product(name) and not name.startswith(("gf", "gx")):  # those are typos of gfx
-        hint = suggest_product(name) or _UNKNOWN_PRODUCT
-    else:
-        hint = suggest(name, [*TARGETS, *ALIASES, "native"])
-        hint = hint or "`buildcfg list targets` shows them all"
-    return InputError(f"unknown target {quote(word)}", hint=hint)
+        return _REFUSALS[name]
+    if f"gfx{name}" in table:
+        return f'did you mean "gfx{name}"?'
+    if _CUDA.fullmatch(name):
+        return _nvidia_targets(table)
+    if re.fullmatch(r"gfx[678]\d[0-9a-c]", name):
+        return "AMD GPUs before gfx900 are not supported"
+    if words.is_glob(name):
+        return "globs do not name targets; use a family such as gfx11 or gfx110X-all"
+    if is_like_a_product(name) and not name.startswith(("gf", "gx")):  # those are typos of gfx
+        return suggest_product(name) or _UNKNOWN_PRODUCT
+    return suggest(name, [*table, *ALIASES, "native"]) or "`buildcfg list targets` shows them all"
 
 
-def parse_target(word: str) -> tuple[Target, ...]:
-    """The targets that one name, family or product stands for."""
+def _foreign_hint(name: str, target: Target) -> str:
+    """For a target that only other libraries have kernels for."""
+    if target.platform == "amd":
+        return f"{target} {_RETIRED}" if target.fp8 == "fnuz" else _unknown_hint(name, TARGETS)
+    hint = f"there are no kernels for {target}: only another library's catalog can name it"
+    if product_target(name):
+        return f"{hint}\n`buildcfg list products` shows the GPUs that have kernels"
+    return f"{_nvidia_targets(TARGETS)}\n{hint}"
+
+
+def parse_target(word: str, foreign: bool = False) -> tuple[Target, ...]:
+    """The targets that one name, family or product stands for.
+
+    With `foreign`, it is for another library's catalog, so we need have no kernels for them.
+    """
     text = word.lower().removeprefix("amdgcn-amd-amdhsa--")
     name = _SUFFIX.sub("", text)
     if ":" in name:
@@ -131,8 +178,15 @@ def parse_target(word: str) -> tuple[Target, ...]:
             hint="the suffixes are :xnack+, :xnack-, :sramecc+ and :sramecc-",
         )
     processors = () if name in _REFUSALS else _processors(name)
+    hint = ""
     if not processors:
-        raise _unknown(word, name)
+        hint = _unknown_hint(name, KNOWN_TARGETS if foreign else TARGETS)
+    elif not foreign and processors[0] in FOREIGN_TARGETS:
+        hint = _foreign_hint(name, FOREIGN_TARGETS[processors[0]])
+    elif not foreign and name.endswith("-virtual"):
+        hint = 'NVIDIA units are cubins and hold no PTX: remove "-virtual"'
+    if hint:
+        raise InputError(f"unknown target {quote(word)}", hint=hint)
     modes: dict[str, str] = {}
     for feature, sign in _SUFFIX.findall(text):
         mode = "on" if sign.endswith(("+", "on")) else "off"
@@ -141,7 +195,7 @@ def parse_target(word: str) -> tuple[Target, ...]:
                 f"{quote(word)} must set {feature} either on or off",
                 hint=f"write :{feature}+ or :{feature}-, or leave it out to run with both",
             )
-    return tuple(_with_modes(TARGETS[processor], modes, word) for processor in processors)
+    return tuple(_with_modes(KNOWN_TARGETS[processor], modes, word) for processor in processors)
 
 
 def _with_modes(target: Target, modes: Mapping[str, str], word: str) -> Target:
@@ -167,6 +221,7 @@ def ordered(targets: Iterable[Target]) -> tuple[Target, ...]:
     return tuple(result)
 
 
-def parse_targets(text: str) -> tuple[Target, ...]:
+def parse_targets(text: str, foreign: bool = False) -> tuple[Target, ...]:
     """The targets of a whole list."""
-    return ordered(target for word, _ in split_targets(text) for target in parse_target(word))
+    listed = split_targets(text, foreign)
+    return ordered(target for word, _ in listed for target in parse_target(word, foreign))

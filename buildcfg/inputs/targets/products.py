@@ -13,17 +13,23 @@ PRODUCTS = {
     "gfx90a": ("MI200", "MI210", "MI250", "MI250X"),
     "gfx942": ("MI300", "MI300A", "MI300X", "MI308X", "MI325X"),
     "gfx950": ("MI350", "MI350X", "MI355X"),
-    "gfx1010": ("RX 5600 XT", "RX 5700", "RX 5700 XT", "W5700"),
+    "gfx1010": ("RX 5600 XT", "RX 5600M", "RX 5700", "RX 5700 XT", "RX 5700M", "W5700"),
     "gfx1011": ("V520",),
-    "gfx1012": ("RX 5500", "RX 5500 XT", "W5500"),
+    "gfx1012": ("RX 5500", "RX 5500 XT", "RX 5500M", "W5500"),
     "gfx1030": ("RX 6800", "RX 6800 XT", "RX 6900 XT", "RX 6950 XT", "W6800", "V620"),
-    "gfx1031": ("RX 6700", "RX 6700 XT", "RX 6750 XT"),
-    "gfx1032": ("RX 6600", "RX 6600 XT", "RX 6650 XT", "W6600"),
-    "gfx1034": ("RX 6500 XT",),
+    "gfx1031": ("RX 6700", "RX 6700 XT", "RX 6750 XT", "RX 6700M", "RX 6800M", "RX 6850M XT"),
+    "gfx1032": (
+        *("RX 6600", "RX 6600 XT", "RX 6650 XT", "W6600"),
+        *("RX 6600M", "RX 6650M", "RX 6600S", "RX 6700S", "RX 6800S"),
+    ),
+    "gfx1034": ("RX 6400", "RX 6500 XT", "RX 6500M"),
     "gfx1035": ("Radeon 680M",),
-    "gfx1100": ("RX 7900 XTX", "RX 7900 XT", "RX 7900 GRE", "W7800", "W7900"),
-    "gfx1101": ("RX 7700", "RX 7700 XT", "RX 7800 XT", "W7700", "V710"),
-    "gfx1102": ("RX 7600", "RX 7600 XT", "RX 7700S", "W7500", "W7600"),
+    "gfx1100": ("RX 7900 XTX", "RX 7900 XT", "RX 7900 GRE", "RX 7900M", "W7800", "W7900"),
+    "gfx1101": ("RX 7700", "RX 7700 XT", "RX 7800 XT", "RX 7800M", "W7700", "V710"),
+    "gfx1102": (
+        *("RX 7600", "RX 7600 XT", "W7500", "W7600"),
+        *("RX 7600M", "RX 7600M XT", "RX 7600S", "RX 7700S"),
+    ),
     "gfx1103": ("Radeon 760M", "Radeon 780M"),
     "gfx1150": ("Radeon 890M", "Strix Point"),
     "gfx1151": ("Radeon 8060S", "Strix Halo"),
@@ -39,19 +45,36 @@ PRODUCTS = {
     "sm_89": ("L4", "L40", "L40S", "RTX 6000 Ada", "RTX 4060", "RTX 4070", "RTX 4080", "RTX 4090"),
     "sm_90a": ("H100", "H20", "H200", "H800", "GH200"),
 }
+# Those of the targets that only other libraries have kernels for.
+FOREIGN_PRODUCTS = {
+    "sm_60": ("P100",),
+    "sm_61": ("P40", "GTX 1060", "GTX 1070", "GTX 1080"),
+    "sm_70": ("V100", "V100S"),
+    "sm_75": ("T4", "GTX 1650", "GTX 1660", "RTX 2060", "RTX 2070", "RTX 2080"),
+    "sm_100a": ("B100", "B200", "GB200"),
+    "sm_103a": ("B300", "GB300"),
+    "sm_120a": ("RTX 5060", "RTX 5070", "RTX 5080", "RTX 5090"),
+    "sm_121a": ("GB10",),
+}
 
-MOST_WORDS = 7  # in a product's name, with its brand and variant
+MOST_WORDS = 9  # in a product's name, with its brand and variant
 
 _AMD = "amd|radeon|instinct|rx"
-_NVIDIA = "nvidia|geforce|tesla|quadro|rtx|gtx"
-_BRANDS = f"{_AMD}|{_NVIDIA}|ai|pro"
-_VARIANTS = r"graphics|pcie|sxm\d?|nvl|hbm\de?|oam|ti|super|generation|\d\dgb"
+_NVIDIA = "nvidia|geforce|tesla|quadro|grid|rtx|gtx"
+_BRANDS = rf"{_AMD}|{_NVIDIA}|ai|pro|\(tm\)|\(r\)"
+_VARIANTS = r"graphics|pcie|sxm\d?|nvl|hbm\de?|oam|ti|super|generation|\d\dgb|vf|hf"
+# What drivers print after a name, for a virtual GPU, a slice of one, or a form of the same chip.
+_TRAILERS = (
+    rf"{_VARIANTS}|\d{{2,3}}gb?|\d{{1,2}}[qc]|3e|d|mxgpu|mig|\dg\.\d+gb|apu|accelerator|laptop|gpu"
+    r"|dual|slot|with|max-q|design"
+)
 _BRAND = re.compile(rf"^(?:{_BRANDS})+")
 _VARIANT = re.compile(rf"(?:{_VARIANTS})+$")
+_TRAILER = re.compile(rf"(?:[\s_-]+(?:{_TRAILERS}))+$")
 _MODEL = r"(?:(?!sm)[a-z]{1,2}\d{1,4}|\d{3,4})[a-z]{0,3}"
 _SHAPE = re.compile(
     rf"(?:(?:{_BRANDS})[ _-]*){{0,{MOST_WORDS}}}{_MODEL}(?:/{_MODEL})?"
-    rf"(?:[ _-]+(?:{_VARIANTS}|xt[a-z]?|gre|ada|blackwell|laptop|gpu))*"
+    rf"(?:[ _-]+(?:{_TRAILERS}|xt[a-z]?|gre|ada|blackwell))*"
 )
 
 
@@ -60,10 +83,14 @@ def _squeezed(name: str) -> str:
 
 
 def _key(name: str) -> str:
-    return _VARIANT.sub("", _BRAND.sub("", _squeezed(name)))
+    model = _TRAILER.sub("", name.lower()[:80].strip())
+    return _VARIANT.sub("", _BRAND.sub("", _squeezed(model)))
 
 
-_TARGETS = {_key(name): target for target, names in PRODUCTS.items() for name in names}
+_EVERY_PRODUCT = [
+    (name, target) for target, names in (PRODUCTS | FOREIGN_PRODUCTS).items() for name in names
+]
+_TARGETS = {_key(name): target for name, target in _EVERY_PRODUCT}
 
 
 def _vendor_fits(name: str, target: str) -> bool:
@@ -84,15 +111,19 @@ def is_like_a_product(name: str) -> bool:
 
 
 def suggest_product(name: str) -> str:
-    """Only within a series, for a name that is merely similar is another chip: V100 and V710."""
+    """Only within a series of one chip, for a similar name is another chip: V100 and V710.
+
+    A laptop's GPU is often not the chip of the card that has its number, so it gets no guess.
+    """
 
     def series(text: str) -> str:
-        return re.sub(r"^(mi|\D*\d+).*", r"\1", _key(text))
+        return re.sub(r"^(mi\d{1,3}|\D*\d+).*", r"\1", _key(text))
 
-    relatives = (
-        product
-        for target, products in PRODUCTS.items()
-        for product in products
+    relatives = {
+        product: target
+        for product, target in _EVERY_PRODUCT
         if series(product) == series(name) and _vendor_fits(name, target)
-    )
+    }
+    if len(set(relatives.values())) > 1 or re.search(r"\d[ms]", _key(name.partition("/")[0])):
+        return ""
     return suggest(name, relatives)

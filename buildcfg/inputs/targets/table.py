@@ -54,6 +54,11 @@ class Target:
         return self.file_name.replace("-", "_")
 
     @property
+    def capability(self) -> int:
+        """NVIDIA's compute capability, as 90 for sm_90a; 0 on other platforms."""
+        return int(self.processor[3:].rstrip("af")) if self.platform == "nvidia" else 0
+
+    @property
     def extension(self) -> str:
         return _EXTENSIONS[self.platform]
 
@@ -185,6 +190,29 @@ TARGETS: Mapping[str, Target] = {
         _nvidia("sm_90a", ("sm_90",), fp8=True, wgmma=True),
     )
 }
+
+
+def _foreign_nvidia(capability: int, forms: tuple[str, ...] = ("",)) -> Iterator[Target]:
+    fp8: Encoding = "ocp" if capability >= 89 else "none"
+    for form in forms:
+        yield Target(f"sm_{capability}{form}", "nvidia", (f"sm_{capability}",), {}, 32, fp8=fp8)
+
+
+def _foreign_amd(name: str, features: tuple[str, ...] = (), fp8: Encoding = "none") -> Target:
+    return Target(name, "amd", (name,), {}, 64, fp8=fp8, features=features)
+
+
+# Other libraries build for these. We have no kernels for them, so they have no families.
+FOREIGN_TARGETS: Mapping[str, Target] = {
+    target.name: target
+    for target in (
+        _foreign_amd("gfx803"),
+        *(_foreign_amd(name, _BOTH, "fnuz") for name in ("gfx940", "gfx941")),
+        *(t for n in (50, 52, 53, 60, 61, 62, 70, 72, 75, 87, 88) for t in _foreign_nvidia(n)),
+        *(t for n in (100, 101, 103, 110, 120, 121) for t in _foreign_nvidia(n, ("", "a", "f"))),
+    )
+}
+KNOWN_TARGETS: Mapping[str, Target] = {**TARGETS, **FOREIGN_TARGETS}
 
 FAMILIES = {
     "xdl": "AMD MFMA matrix instructions",
