@@ -11,5 +11,6 @@ GLOB_WILDCARDS = 16
 GLOB_TESTS = 50_000_000  # globs times the names that each is tried on
 INSTANCES = 200_000
 NAMES = 2_000  # of ops, of layouts, of families and of input signatures, in a catalog
+AXIS_VALUES = 10_000  # of all axes together, tags too
 PAIRS = 5_000_000  # instances times targets
 SHOWN_PROBLEMS = 100

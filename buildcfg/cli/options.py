@@ -19,6 +19,7 @@ _REPEATED = {
     "ops": ("LIST", "ops, groups or globs; none: only what includes add"),
     "layouts": ("LIST", "narrows the ops that have one of these layouts"),
     "families": ("LIST", "instruction families, such as wmma,dl"),
+    "axis": ("NAME=LIST", "narrows the instances that have this axis, such as head_dim=64,128"),
     "exclude": ("RULE", "removes instances, such as op=conv_bwd,dtype=int8"),
     "include": ("RULE", "adds instances beyond the lists"),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from buildcfg.base.errors import enumerate_names
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_of, union, union_of
 from buildcfg.inputs.targets import Target
@@ -32,6 +33,10 @@ def obstacles(catalog: Catalog, target: Target) -> Iterator[tuple[Reason, Mask]]
                 first = union(m for inputs, m in catalog.by_inputs.items() if dtype in inputs[:1])
                 text = f"{target} has no {name} instructions for {dtype}"
                 yield Reason("target", text), members & first
+    for patterns, members in catalog.by_targets.items():
+        if patterns and not any(pattern.matches(target) for pattern in patterns):
+            names = enumerate_names(pattern.name for pattern in patterns)
+            yield Reason("target", f"the catalog lists it only for {names}"), members
 
 
 def possible_on(catalog: Catalog, target: Target) -> Mask:

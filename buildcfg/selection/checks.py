@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from buildcfg.base.errors import Problems, count, enumerate_names
 from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import in_order
 from buildcfg.inputs.catalog.masks import Mask, union, union_of
 from buildcfg.inputs.config import Config, Setting
 from buildcfg.inputs.targets import TARGETS
@@ -67,7 +68,11 @@ def _why_empty(plan: Plan, pack: Pack) -> str:
     if dtypes and not any(plan.catalog.has_dtype(pack.target, dtype) for dtype in dtypes):
         return "\n".join(f"it cannot run {d}; {who_has(plan.catalog, d)}" for d in dtypes)
     for name, setting in plan.config.settings.items():
-        if setting.names == () and name != "layouts" and not plan.config.include:
+        if (
+            setting.names == ()
+            and name in ("dtypes", "ops", "families")
+            and not plan.config.include
+        ):
             return f"{name} is empty ({setting.origin}), and no include adds anything"
     reasons = _closest_reasons([pack], plan.catalog.everything)
     if not reasons:
@@ -121,6 +126,10 @@ def plan_notes(plan: Plan) -> Iterator[str]:
         for name in sorted(setting.named):
             if not table[name] & plan.built:
                 yield f"no {name} instance is built, though it is listed ({setting.origin})"
+    for axis, setting in config.axes.items():
+        for value in in_order(setting.named):
+            if value not in plan.axes[axis]:
+                yield f"nothing is built for {axis} {value}, though it is listed ({setting.origin})"
     for rule in config.include:
         packs = [pack for pack in plan.packs if rule.applies_to(pack.target)]
         composed = any(catalog.ops[op].needs for op in rule.names.get("op", ()))

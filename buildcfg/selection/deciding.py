@@ -55,6 +55,12 @@ class Selector:
         for family, mask in catalog.by_family.items():
             if family and not config.families.holds(family):
                 yield _not_listed(family, "families", config.families), mask
+        for name, setting in config.axes.items():
+            choosing, held = catalog.choosing(name), enumerate_names(setting.names or (), 8)
+            for value, mask in catalog.by_axis[name].items():
+                if not setting.holds(value):
+                    text = f"{value} is not in axes.{name} = [{held}]"
+                    yield Reason("axes", text, setting.origin, None, value, name), mask & choosing
 
     def pack(self, target: Target) -> Pack:
         grounds: Grounds = []
@@ -157,7 +163,7 @@ class Selector:
             return 0
         added = 0
         for part in parts:
-            for mask in narrowing:  # a layout or family narrows only the parts that have it
+            for mask in narrowing:  # a layout, family or axis narrows only the parts that have it
                 part = part & mask or part
             added |= part
         return added

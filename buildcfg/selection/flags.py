@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import in_order
 from buildcfg.inputs.catalog.masks import union_of
 from buildcfg.inputs.config import Rule
 from buildcfg.inputs.targets import Target
@@ -23,6 +24,7 @@ class Request:
     layouts: Names
     families: Names
     keep_twins: tuple[str, ...]  # families that are named beside "all"
+    axes: Mapping[str, tuple[str, ...]]  # those that are narrowed
     exclude: tuple[str, ...]
     include: tuple[str, ...]
     composed: frozenset[str]  # the catalog's composed ops
@@ -35,6 +37,9 @@ class Request:
         flags = ["--no-rules"]
         for name, names in {**lists, "families": families}.items():
             flags += [f"--{name}", "all" if names is None else ",".join(names) or "none"]
+        flags += ["--axis", "all"]
+        for name, values in self.axes.items():
+            flags += ["--axis", f"{name}={','.join(values) or '[]'}"]
         for name, rules in (("exclude", self.exclude), ("include", self.include)):
             for rule in rules:
                 flags += [f"--{name}", rule]
@@ -54,7 +59,12 @@ class Request:
             values = {"op": op, "dtype": inputs[-1] if inputs else "", "layout": layout}
             rule = ",".join(f"{key}={value}" for key, value in values.items() if value)
             return replace(request, include=tuple(sorted({*self.include, rule})))
-        return replace(request, dtypes=_with(self.dtypes, inputs), ops=_with(self.ops, [op]))
+        axes = {
+            name: tuple(in_order({*values, *(r.subject for r in reasons if r.axis == name)}))
+            for name, values in self.axes.items()
+        }
+        dtypes, ops = _with(self.dtypes, inputs), _with(self.ops, [op])
+        return replace(request, dtypes=dtypes, ops=ops, axes=axes)
 
 
 def _with(names: Names, more: Iterable[str]) -> Names:
@@ -88,6 +98,7 @@ def request_of(plan: Plan, targets: Iterable[Target] | None = None) -> Request:
         layouts=config.layouts.names,
         families=families.spelling if by_glob else families.names,
         keep_twins=tuple(sorted(families.named)),
+        axes={name: axis.names for name, axis in config.axes.items() if axis.names is not None},
         exclude=tuple(rule.text for rule in config.exclude),
         include=tuple(rule.text for rule in config.include),
         composed=frozenset(op.name for op in plan.catalog.ops.values() if op.needs),

@@ -27,6 +27,7 @@ Cause = Literal[
     "ops",
     "layouts",
     "families",
+    "axes",
     "exclude",
     "twin",  # of an instance of a better family
 ]
@@ -38,7 +39,8 @@ class Reason:
     text: str  # names no file, so that it can go into a wheel
     origin: Origin | None = None
     rule: Rule | None = None
-    subject: str = ""  # the data type or family that it is about
+    subject: str = ""  # the data type, family or value of an axis that it is about
+    axis: str = ""
 
     @property
     def built(self) -> bool:
@@ -98,6 +100,13 @@ class Unit:
 
     def __repr__(self) -> str:
         return f"Unit({self.id!r})"
+
+
+def _axis_values(catalog: Catalog, instances: Mask) -> dict[str, tuple[str, ...]]:
+    return {
+        name: tuple(value for value, mask in table.items() if mask & instances)
+        for name, table in catalog.by_axis.items()
+    }
 
 
 def _digest(lines: Iterable[str]) -> str:
@@ -176,6 +185,10 @@ class Pack:
         return self._present(self.catalog.by_family)
 
     @cached_property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        return _axis_values(self.catalog, self.built)
+
+    @cached_property
     def ops(self) -> tuple[str, ...]:
         composed = {composition.op for composition in self.compositions if composition.built}
         return tuple(sorted(composed.union(self._present(self.catalog.by_op))))
@@ -224,6 +237,11 @@ class Plan:
     @cached_property
     def ops(self) -> tuple[str, ...]:
         return tuple(sorted({op for pack in self.packs for op in pack.ops}))
+
+    @cached_property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        """The values of each axis that are built for any target."""
+        return _axis_values(self.catalog, self.built)
 
     @property
     def instance_count(self) -> int:

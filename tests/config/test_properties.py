@@ -22,6 +22,8 @@ NAMES = {
     "layout": sorted(filter(None, CATALOG.by_layout)),
     "family": sorted(CATALOG.by_family),
     "id": [instance.id for instance in CATALOG.instances],
+    "tile": ["any", "big", "row"],
+    "epilogue": ["none", "bias", "bias_relu"],
 }
 seeded = settings(
     max_examples=50,
@@ -51,6 +53,7 @@ selections = st.fixed_dictionaries(
         "ops": some("op"),
         "layouts": some("layout", 2),
         "families": some("family", 6),
+        "axis": st.fixed_dictionaries({}, optional={a: some(a, 2) for a in ("tile", "epilogue")}),
     },
 )
 
@@ -77,12 +80,14 @@ def valid_plan(selection):
 def by_the_book(selection, target, instance):
     """The rule as the manual states it, one pair at a time."""
 
+    epilogue, axes = dict(instance.parameters).get("epilogue"), selection.get("axis", {})
+
     def runs(other):
         served = target.families.get(other.family, ())
         return other.inputs[0] in served and set(other.inputs) <= set(target.dtypes)
 
     def matches(rule):
-        has = {"dtype": instance.inputs, "target": [target.name]}
+        has = {"dtype": instance.inputs, "target": [target.name], "epilogue": [epilogue]}
         return all(set(rule[key]) & set(has.get(key) or [getattr(instance, key)]) for key in rule)
 
     siblings = [other for other in CATALOG.instances if other.op == instance.op]
@@ -92,6 +97,8 @@ def by_the_book(selection, target, instance):
         and instance.op in selection.get("ops", NAMES["op"])
         and instance.family in selection.get("families", NAMES["family"])
         and (not layouts or instance.layout in layouts)
+        and instance.tile in axes.get("tile", NAMES["tile"])
+        and (instance.op != "gemm_fused" or epilogue in axes.get("epilogue", [epilogue]))
     )
     includes = [rule for rule in selection["include"] if matches(rule)]
     twin = instance.family == "dl" and any(

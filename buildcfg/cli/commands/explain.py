@@ -9,8 +9,9 @@ from itertools import takewhile
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest
 from buildcfg.cli.options import add_selection, load_config
 from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import RULE_KEYS
 from buildcfg.inputs.config import Rule
-from buildcfg.inputs.config.settings import RULE_KEYS, Origin
+from buildcfg.inputs.config.settings import Origin
 from buildcfg.inputs.config.values import ValueReader
 from buildcfg.inputs.targets import split_targets
 from buildcfg.outputs.report.explanation import explanation
@@ -36,12 +37,14 @@ def _parse(catalog: Catalog, text: str) -> list[Rule]:
 
 
 def _key_of(catalog: Catalog, word: str) -> str:
-    for key in RULE_KEYS:
+    for key in (*RULE_KEYS, *catalog.by_axis):
         with suppress(InputError):
             if _parse(catalog, f"{key}={word}"):
                 return key
     hint = suggest(word, [*catalog.ops, *catalog.groups, *catalog.dtypes, *catalog.families])
-    message = f"{quote(word)} is no op, data type, target, layout, family or instance"
+    message = (
+        f"{quote(word)} is no op, data type, target, layout, family, instance or value of an axis"
+    )
     raise InputError(message, _PLACE, hint or _EXAMPLE)
 
 

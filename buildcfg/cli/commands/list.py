@@ -70,6 +70,10 @@ def _families(config: Config) -> Rows:
             yield name, f"runs on {patterns}" if patterns else FAMILIES.get(name, "")
 
 
+def _axes(config: Config) -> Rows:
+    return ((name, " ".join(values)) for name, values in config.catalog.by_axis.items())
+
+
 def _presets(config: Config) -> Rows:
     return ((name,) for name in config.presets)
 
@@ -91,6 +95,7 @@ _TOPICS: dict[str, Callable[[Config], Rows]] = {
     "groups": _groups,
     "layouts": _layouts,
     "families": _families,
+    "axes": _axes,
     "presets": _presets,
     "instances": _instances,
     "unguarded": _unguarded,

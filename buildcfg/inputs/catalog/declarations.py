@@ -3,11 +3,20 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, StrictInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictInt,
+    ValidationInfo,
+)
 
 from buildcfg.base import limits
 from buildcfg.base.errors import quote
 from buildcfg.base.quantities import parse_duration, parse_size
+from buildcfg.inputs.catalog.axes import axis_value
 from buildcfg.inputs.reading import Model
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_]*")
@@ -26,7 +35,7 @@ def _held_to(pattern: str | re.Pattern[str], what: str, rule: str) -> AfterValid
 
 
 def _listed(value: object) -> object:
-    return (value,) if isinstance(value, str) else value
+    return (value,) if isinstance(value, str | int | float) else value
 
 
 def _parameter(value: object) -> int | str:
@@ -37,6 +46,18 @@ def _parameter(value: object) -> int | str:
     raise ValueError(f"{quote(value)} is not a parameter value\ngive a 32-bit integer or a name")
 
 
+def _axis_value(value: object, row: ValidationInfo) -> int | str:
+    if row.data.get("kernel"):
+        return _parameter(value)
+    if isinstance(value, str) and len(value) <= limits.NAME_LENGTH and _NAME.fullmatch(value):
+        return axis_value(value)
+    if isinstance(value, int) and not isinstance(value, bool) and abs(value) < 2**31:
+        return value
+    raise ValueError(
+        f"{quote(value)} is not a value of an axis\ngive a 32-bit integer, or {_NAME_RULE}"
+    )
+
+
 Name = Annotated[str, _held_to(_NAME, "name", _NAME_RULE)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
@@ -45,6 +66,9 @@ MacroName = Annotated[
     str, _held_to(r"[A-Za-z_][A-Za-z0-9_]*", "macro name", "use letters, digits and underscores")
 ]
 Parameter = Annotated[Any, PlainValidator(_parameter)]
+AxisValues = Annotated[
+    tuple[Annotated[Any, PlainValidator(_axis_value)], ...], BeforeValidator(_listed)
+]
 Id = Annotated[str, _held_to(r"[a-z0-9_][a-z0-9_.-]*", "id", f"{_NAME_RULE}, dots and dashes")]
 Header = Annotated[
     str, _held_to(r"(?:\w|[./-]|\{kernel\})+", "header", "give a plain path; it may hold {kernel}")
@@ -73,7 +97,9 @@ class InstanceRow(Model):
     family: Name | None = None
     tiles: Names = ()
     parameters: dict[Identifier, Parameter] = Field(default_factory=dict)
-    axes: dict[Identifier, tuple[Parameter, ...]] = Field(default_factory=dict)
+    axes: dict[Identifier, AxisValues] = Field(default_factory=dict)
+    tags: AxisValues = ()
+    targets: Texts | None = None
 
 
 class OpTable(Model):

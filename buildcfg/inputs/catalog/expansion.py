@@ -9,9 +9,11 @@ from math import prod
 
 from buildcfg.base import limits, words
 from buildcfg.base.errors import InputError, quote, suggest_or_list
+from buildcfg.inputs.catalog.axes import RESERVED, TAG, TILE, Axes
 from buildcfg.inputs.catalog.declarations import InstanceRow, Tile
 from buildcfg.inputs.catalog.instances import Family, Instance, signature_name
 from buildcfg.inputs.dtypes import OUTPUT_ONLY, parse_dtype
+from buildcfg.inputs.targets import TargetPattern, parse_pattern
 
 # A parameter becomes a member of the instance's struct and a key in the pack's index.
 _RESERVED = frozenset(
@@ -35,6 +37,7 @@ class Expander:
         self._families = families
         self._tile_sets = tile_sets
         self._signatures: dict[str, tuple[tuple[str, ...], str]] = {}
+        self._patterns: dict[str, TargetPattern] = {}
         self._room = limits.INSTANCES
         # Combinations that a tile's restrictions reject cost time too.
         self._attempts = 20 * limits.INSTANCES
@@ -72,7 +75,7 @@ class Expander:
         return self._families[name]
 
     def _source_file(self, op: str, row: InstanceRow, source: str) -> Instance:
-        if len(row.dtypes) > 1 or len(row.layout) > 1 or row.tiles or row.parameters or row.axes:
+        if len(row.dtypes) > 1 or len(row.layout) > 1 or row.tiles or row.parameters:
             raise InputError(
                 f"{quote(source)} is one instance, so nothing in it multiplies out",
                 hint='give it one layout and one signature, such as dtypes = "fp16 fp16 -> fp32"',
@@ -82,7 +85,26 @@ class Expander:
         stem = re.sub(r"\.\w+$", "", source.lower())
         name = row.id or re.sub(r"[^a-z0-9_.-]", "_", stem.replace("/", "."))
         family = self._family(row.family or "").name
-        return Instance(name, op, inputs, output, "".join(row.layout), family, source=source)
+        return Instance(
+            name,
+            op,
+            inputs,
+            output,
+            "".join(row.layout),
+            family,
+            source=source,
+            axes=_file_axes(row),
+            targets=self._targets(row),
+        )
+
+    def _targets(self, row: InstanceRow) -> tuple[TargetPattern, ...]:
+        if row.targets == ():
+            hint = "name a target, or leave the key out for all that the family runs on"
+            raise InputError(f"the targets of {quote(row.source)} are empty", hint=hint)
+        for word in row.targets or ():
+            if word not in self._patterns:
+                self._patterns[word] = parse_pattern(word)
+        return tuple(self._patterns[word] for word in sorted(set(row.targets or ())))
 
     def _tiles(self, op: str, row: InstanceRow) -> Iterator[Tile]:
         for name in row.tiles:
@@ -101,6 +123,11 @@ class Expander:
                 f"the kernel {quote(kernel)} needs dtypes and tiles, and takes no id or family",
                 hint="its tiles name the families, and its ids are derived",
             )
+        if row.tags or row.targets is not None:
+            raise InputError(
+                f"the kernel {quote(kernel)} takes no tags or targets",
+                hint="they are for source files; its tiles' families say where it runs",
+            )
         variant_count = prod(len(values) for values in row.axes.values())
         self._spend(attempts=variant_count + len(signatures) * len(row.layout))
         if variant_count > self._room:
@@ -118,9 +145,10 @@ class Expander:
             forms = []
             for chosen in variants:
                 parameters = tuple(sorted({**fixed, **chosen}.items()))
-                names = tuple(item for item in parameters if isinstance(item[1], str))
+                names = tuple(p for p in parameters if isinstance(p[1], str) or p[0] in chosen)
+                axes = tuple(sorted({**chosen, TILE: tile.name}.items()))
                 suffix = "".join(f"_{value}".replace("-", "m") for value in chosen.values())
-                rest = (tile.name, kernel, parameters, names, "", tile.twin_of)
+                rest = (tile.name, kernel, parameters, names, "", tile.twin_of, axes)
                 forms += [
                     (f"_{family}_{tile.name}{suffix}", family, rest) for family in tile.family
                 ]
@@ -132,6 +160,15 @@ class Expander:
                 self._spend(instances=len(forms))
                 for ending, family, rest in forms:
                     yield Instance(stem + ending, op, inputs, output, layout, family, *rest)
+
+
+def _file_axes(row: InstanceRow) -> Axes:
+    if taken := RESERVED.intersection(row.axes):
+        hint = "rules use that key for something else; choose another name"
+        raise InputError(f"{quote(min(taken))} cannot be the name of an axis", hint=hint)
+    pairs = {(name, value) for name, values in row.axes.items() for value in values}
+    pairs.update((TAG, tag) for tag in row.tags)
+    return tuple(sorted(pairs, key=lambda pair: (pair[0], isinstance(pair[1], str), pair[1])))
 
 
 def _stem(op: str, inputs: tuple[str, ...], output: str, layout: str) -> str:

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from buildcfg.inputs.catalog.masks import Mask, masks_by, positions_by, positions_of, union
+from buildcfg.inputs.catalog.axes import RESERVED, Axes, in_order
+from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_by, positions_of, union
 from buildcfg.inputs.dtypes import EIGHT_BIT_FLOATS
 from buildcfg.inputs.targets import Target, TargetPattern
 
@@ -37,9 +38,11 @@ class Instance(NamedTuple):
     tile: str = ""
     kernel: str = ""  # the template
     parameters: Parameters = ()  # sorted by name
-    variant: Parameters = ()  # those of them that are names, such as the epilogue
+    variant: Parameters = ()  # those of them that a call selects, such as the epilogue
     source: str = ""  # in a catalog of source files: the file
     twin_of: tuple[str, ...] = ()  # the families that make its tile redundant
+    axes: Axes = ()  # what sets it apart from its siblings: its tile, or a file's tags
+    targets: tuple[TargetPattern, ...] = ()  # of a source file; empty: all that its family has
 
     @property
     def symbol(self) -> str:
@@ -47,7 +50,8 @@ class Instance(NamedTuple):
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.op, self.inputs, self.output, self.layout, self.variant)
+        variant = self.axes if self.source else self.variant
+        return Kind(self.op, self.inputs, self.output, self.layout, variant)
 
 
 def signature_name(inputs: tuple[str, ...]) -> str:
@@ -161,6 +165,31 @@ class Catalog:
             for dtype in self.dtypes
         }
         return {dtype: mask for dtype, mask in found.items() if mask}
+
+    @cached_property
+    def by_targets(self) -> Mapping[tuple[TargetPattern, ...], Mask]:
+        return masks_by(instance.targets for instance in self.instances)
+
+    @cached_property
+    def _by_axes(self) -> Mapping[tuple[Axes, Parameters], list[int]]:
+        return positions_by((instance.axes, instance.variant) for instance in self.instances)
+
+    @cached_property
+    def by_axis(self) -> Mapping[str, Mapping[str, Mask]]:
+        """By axis and value, both in order. A value that a row fixes counts too."""
+        found: dict[str, dict[str, list[int]]] = {}
+        for (axes, variant), positions in self._by_axes.items():
+            for name, value in {*axes, *variant}:
+                found.setdefault(name, {}).setdefault(str(value), []).extend(positions)
+        return {
+            name: {value: mask_of(found[name][value]) for value in in_order(found[name])}
+            for name in sorted(found.keys() - RESERVED)
+        }
+
+    def choosing(self, axis: str) -> Mask:
+        """The instances that have `axis` as a choice, and not as a parameter of their whole row."""
+        groups = (group for (axes, _), group in self._by_axes.items() if axis in dict(axes))
+        return mask_of(position for group in groups for position in group)
 
     def only_dtype(self, dtype: str) -> Mask:
         """The instances whose every input is of `dtype`."""

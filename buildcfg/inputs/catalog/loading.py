@@ -186,6 +186,11 @@ class _Loader:
                     f"the catalog has too many values of {field}: the limit is {limits.NAMES:,}"
                 )
                 self.problems.add(message, Place(str(self.path)))
+        if len({pair for i in found.values() for pair in i.axes}) > limits.AXIS_VALUES:
+            message = (
+                f"the catalog has too many values of axes: the limit is {limits.AXIS_VALUES:,}"
+            )
+            self.problems.add(message, Place(str(self.path)))
         return tuple(found[name] for name in sorted(found))
 
     def abi(self) -> str:

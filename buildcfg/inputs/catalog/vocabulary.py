@@ -45,16 +45,18 @@ class Vocabulary:
         self._known: dict[tuple[str, str], tuple[str, list[str]]] = {}
 
     def _table(self, key: str) -> Mapping[str, Mask]:
+        if key in self.catalog.by_axis:
+            return self.catalog.by_axis[key]
         return getattr(self.catalog, f"by_{key}")  # type: ignore[no-any-return]
 
     def names(self, key: str) -> Collection[str]:
-        """Every name of one kind: op, dtype, layout, family or id."""
+        """Every name of one kind: op, dtype, layout, family, id or an axis."""
         catalog = self.catalog
         if key == "id":
             return catalog.positions
         if key in ("op", "dtype"):
             return catalog.ops if key == "op" else catalog.dtypes
-        return sorted(filter(None, self._table(key)))
+        return catalog.by_axis.get(key) or sorted(filter(None, self._table(key)))
 
     def look_up(self, key: str, word: str) -> tuple[str, list[str]]:
         """The canonical spelling of `word`, and the names that it stands for."""
@@ -64,6 +66,8 @@ class Vocabulary:
 
     def _look_up(self, key: str, typed: str) -> tuple[str, list[str]]:
         names, word = self.names(key), typed.lower()
+        if word in self.catalog.by_axis.get(key, ()):  # even "all", or a negative number
+            return word, [word]
         if word == "all":
             return word, list(names)
         if words.is_glob(word):
@@ -85,7 +89,7 @@ class Vocabulary:
         groups = self.catalog.groups if key == "op" else {}
         if word in groups:
             return word, list(groups[word])
-        return word, find(word, names, _NOUNS[key], groups)
+        return word, find(word, names, _NOUNS.get(key, key), groups)
 
     def _nearest_id(self, word: str) -> str:
         from bisect import bisect

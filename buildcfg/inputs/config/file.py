@@ -9,8 +9,16 @@ from pathlib import Path
 
 from buildcfg.base import formats, limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
-from buildcfg.inputs.config.model import LISTS, ConfigFile, RuleTable, SelectionTable
-from buildcfg.inputs.config.settings import RULE_KEYS, Ci, Origin, Rule, Setting
+from buildcfg.inputs.catalog.axes import RULE_KEYS
+from buildcfg.inputs.config.model import (
+    LISTS,
+    AxesTable,
+    ConfigFile,
+    RuleTable,
+    SelectionTable,
+    as_words,
+)
+from buildcfg.inputs.config.settings import Ci, Origin, Rule, Setting
 from buildcfg.inputs.config.values import Typed, ValueReader
 from buildcfg.inputs.reading import check_format, read_document, validate
 from buildcfg.inputs.reading.spans import KeyPath
@@ -23,6 +31,7 @@ class Layer:
     """What one source says."""
 
     settings: dict[str, Setting] = field(default_factory=dict)
+    axes: dict[str, Setting] = field(default_factory=dict)
     rules: dict[str, list[Rule]] = field(default_factory=lambda: {"exclude": [], "include": []})
     budget: dict[str, tuple[float, Place]] = field(default_factory=dict)
     extends: list[Typed] = field(default_factory=list)
@@ -70,6 +79,28 @@ class ConfigReader:
             for word, offset in words.split(text)
         ]
 
+    def _axes(
+        self, table: RuleTable | AxesTable, path: KeyPath, values: ValueReader
+    ) -> dict[str, list[Typed]]:
+        """The keys of `table` that only the catalog can know."""
+        given = {}
+        for key, value in (table.model_extra or {}).items():
+            if key in values.axes:
+                try:
+                    given[key] = self._texts(as_words(value), (*path, key))
+                except ValueError as error:
+                    message, _, hint = str(error).partition("\n")
+                    self.problems.add(message, self.file.place((*path, key)), hint)
+                continue
+            if key in ConfigFile.model_fields:
+                message, hint = table.unknown_key(key, path)
+            elif isinstance(table, RuleTable):
+                message, hint = f"unknown key {quote(key)}", suggest_or_list(key, values.rule_keys)
+            else:
+                message, hint = values.unknown_axis(key)
+            self.problems.add(message, self.document.place((*path, key), key=True), hint)
+        return given
+
     def _rule(self, table: RuleTable, path: KeyPath, preset: str, values: ValueReader) -> Rule:
         origin = Origin(self.file.place(path), preset)
         given = {
@@ -77,7 +108,9 @@ class ConfigReader:
             for key in RULE_KEYS
             if (items := getattr(table, key)) is not None
         }
-        if not given and path not in self.file.faulty and not self.document.damaged:
+        given |= self._axes(table, path, values)
+        mistyped = table.model_extra or path in self.file.faulty or self.document.damaged
+        if not given and not mistyped:
             hint = f"give it one of {', '.join(RULE_KEYS)}, or remove it"
             self.problems.add("a rule without keys would match everything", origin.place, hint)
         return values.rule(given, origin)
@@ -89,9 +122,11 @@ class ConfigReader:
         for name in LISTS:
             if (items := getattr(table, name)) is not None:
                 origin = Origin(self.file.place((*path, name)), preset)
-                layer.settings[name] = values.setting(
-                    name, self._texts(items, (*path, name)), origin
-                )
+                texts = self._texts(items, (*path, name))
+                layer.settings[name] = values.setting(LISTS[name], texts, origin)
+        for name, texts in self._axes(table.axes, (*path, "axes"), values).items():
+            origin = Origin(self.file.place((*path, "axes", name)), preset)
+            layer.axes[name] = values.setting(name, texts, origin)
         for name, rules in layer.rules.items():
             for index, rule in enumerate(getattr(table, name)):
                 rules.append(self._rule(rule, (*path, name, index), preset, values))

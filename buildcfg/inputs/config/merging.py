@@ -20,6 +20,7 @@ from buildcfg.inputs.targets import TARGETS, Target, native_targets, parse_targe
 from buildcfg.inputs.targets.names import ordered
 
 Values = str | Iterable[str] | None
+AxisValues = Mapping[str, str | int | Iterable[str | int]]
 PathLike = str | os.PathLike[str]
 
 FILE_NAME = "ck.toml"
@@ -37,12 +38,20 @@ def _given(values: Values) -> list[str] | None:
     return filled if filled or not listed else None
 
 
+def _axis_texts(axis: Values | AxisValues) -> list[str]:
+    if not isinstance(axis, Mapping):
+        return _given(axis) or []
+    lists = {name: [v] if isinstance(v, str | int) else v for name, v in axis.items()}
+    return [f"{name}={','.join(map(str, values)) or '[]'}" for name, values in lists.items()]
+
+
 def _layer(lists: Mapping[str, tuple[Values, str]], reader: ValueReader) -> Layer:
     layer = Layer()
     for name, (values, source) in lists.items():
         if (texts := _given(values)) is not None:
             place = Place(source)
-            layer.settings[name] = reader.setting(name, [(t, place) for t in texts], Origin(place))
+            typed = [(text, place) for text in texts]
+            layer.settings[name] = reader.setting(LISTS[name], typed, Origin(place))
     return layer
 
 
@@ -129,6 +138,7 @@ def load(
     ops: Values = None,
     layouts: Values = None,
     families: Values = None,
+    axis: Values | AxisValues = None,
     exclude: Values = None,
     include: Values = None,
     no_rules: bool = False,
@@ -137,8 +147,9 @@ def load(
 ) -> Config:
     """Reads `path` (by default ./ck.toml, if there is one) and applies the later sources.
 
-    The keywords are the flags of the same names, as text or as lists. `environ` stands in for
-    os.environ. Raises InputError, with every fault that was found.
+    The keywords are the flags of the same names, as text or as lists; `axis` may also be a
+    mapping, {"head_dim": [64, 128]}. `environ` stands in for os.environ.
+    Raises InputError, with every fault that was found.
     """
     environ = os.environ if environ is None else environ
     file_path = _file_path(path)
@@ -160,11 +171,12 @@ def load(
                 raise unknown_preset(name, presets, place)
     layers += lineage((name for name in chosen if name in presets), presets)
     if no_rules:
-        layers = [Layer(layer.settings, budget=layer.budget) for layer in layers]
+        layers = [Layer(layer.settings, layer.axes, budget=layer.budget) for layer in layers]
 
     variables = _layer({key: (environ.get(name), name) for key, name in VARIABLES.items()}, reader)
     given = dict(zip(LISTS, (dtypes, gpu_targets, ops, layouts, families), strict=True))
     flags = _layer({key: (given[key], "--" + key.replace("_", "-")) for key in LISTS}, reader)
+    flags.axes = reader.axis_settings(_axis_texts(axis), Origin(Place("--axis")))
     for kind, values in (("exclude", exclude), ("include", include)):
         for text in _given(values) or ():
             flags.rules[kind] += reader.rules(text, Origin(Place(f"--{kind}")))
@@ -176,10 +188,12 @@ def load(
 
     settings = {name: Setting() for name in LISTS} | {"gpu_targets": Setting(("cpu",), ("cpu",))}
     budget: dict[str, tuple[float, Place]] = {}
+    axes: dict[str, Setting] = {}
     for rank, layer in enumerate(layers):
         budget |= layer.budget
-        for name, setting in layer.settings.items():
-            settings[name] = replace(setting, origin=replace(setting.origin, rank=rank))
+        for merged, own in ((settings, layer.settings), (axes, layer.axes)):
+            for name, setting in own.items():
+                merged[name] = replace(setting, origin=replace(setting.origin, rank=rank))
     targets: tuple[Target, ...] = (TARGETS["cpu"],)
     with problems.caught(settings["gpu_targets"].origin.place):
         targets = _targets(settings["gpu_targets"])
@@ -202,4 +216,5 @@ def load(
         ),
         ci=ci,
         notes=tuple(notes),
+        axes={name: axes[name] for name in sorted(axes) if axes[name].origin.place},
     )

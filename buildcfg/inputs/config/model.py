@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 from buildcfg.base.errors import printable, quote
 from buildcfg.base.quantities import parse_duration, parse_size
@@ -25,13 +25,14 @@ LISTS = {
 _MEANT = {
     **dict.fromkeys(("targets", "amdgpu_targets", "gpu_archs"), ("gpu_targets", "")),
     **dict.fromkeys(("wheel_size", "build_time"), ("budget", "put it below a [budget] header")),
+    "axis": ("axes", ""),
     "shards": ("ci", "put it below a [ci] header"),
     "extends": ("presets", "put it below a [presets.NAME] header"),
     "preset": ("presets", "[presets.NAME] defines a preset, and --preset or CK_PRESET chooses one"),
 }
 
 
-def _words(value: object) -> tuple[str, ...]:
+def as_words(value: object) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         # A number is a CUDA architecture, such as 8.0.
@@ -41,7 +42,7 @@ def _words(value: object) -> tuple[str, ...]:
 
 
 _TEXT_OR_LIST = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
-Words = Annotated[tuple[str, ...] | None, PlainValidator(_words), WithJsonSchema(_TEXT_OR_LIST)]
+Words = Annotated[tuple[str, ...] | None, PlainValidator(as_words), WithJsonSchema(_TEXT_OR_LIST)]
 Size = Annotated[int | None, BeforeValidator(parse_size), WithJsonSchema({"type": "string"})]
 Duration = Annotated[
     float | None, BeforeValidator(parse_duration), WithJsonSchema({"type": "string"})
@@ -75,11 +76,16 @@ class _Table(Model):
         hint = "move it above that header"
         if cls is RuleTable and key in LISTS:
             hint += f"; or, if it is meant for the rule, write {quote(LISTS[key])}"
+        if cls is RuleTable and key == "axes":
+            hint += "; or, if it is meant for the rule, write each axis as a key of its own"
         return f"{quote(key)} is below {header}, so TOML makes it a key of that {owner}", hint
 
 
 class RuleTable(_Table):
-    """A rule matches an instance when all its keys do, and a key when any of its values does."""
+    """A rule matches an instance when all its keys do, and a key when any of its values does.
+    Each axis of the catalog is a key too, such as `epilogue`, `tile` or `tag`."""
+
+    model_config = ConfigDict(extra="allow")  # checked once the catalog is read
 
     op: Words = _option("Ops, groups or globs.", "conv_bwd")
     dtype: Words = _option("Matches an instance that has any input of this type.", "int8")
@@ -91,6 +97,13 @@ class RuleTable(_Table):
     layout: Words = _option("Layouts or globs.", "channels_first")
     family: Words = _option("Instruction families.", "dl")
     id: Words = _option("Instance ids or globs; `buildcfg list instances` shows them.", "gemm_*")
+
+
+class AxesTable(_Table):
+    """Each key is an axis that `buildcfg list axes` shows, and takes the values to keep. It narrows
+    only the instances that have this axis, and one with several values needs all of them."""
+
+    model_config = ConfigDict(extra="allow")  # checked once the catalog is read
 
 
 class Budget(_Table):
@@ -141,6 +154,10 @@ class SelectionTable(_Table):
     families: Words = _option(
         "Instruction families. Naming `dl` keeps it even where a matrix unit serves. Omitted: all.",
         ["wmma", "dl"],
+    )
+    axes: AxesTable = Field(
+        default_factory=AxesTable,
+        description="The values to keep of further axes. Flag: `--axis NAME=LIST`.",
     )
     exclude: tuple[RuleTable, ...] = Field(
         default=(), description="Rules that remove instances. They win over everything else."

@@ -11,8 +11,6 @@ from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.masks import Mask
 from buildcfg.inputs.targets import Target, TargetPattern
 
-RULE_KEYS = ("op", "dtype", "target", "layout", "family", "id")
-
 
 @dataclass(frozen=True)
 class Origin:
@@ -50,7 +48,7 @@ class Rule:
         return not self.targets or any(pattern.matches(target) for pattern in self.targets)
 
     def names_composed(self, op: str, dtype: str) -> bool:
-        """A composed op has no layout, family or id, so a rule with one of those passes it by."""
+        """A composed op has only an op and a data type, so a rule with another key passes it by."""
         wanted = {"op": op, "dtype": dtype}
         return all(key in wanted and wanted[key] in self.names[key] for key in self.masks)
 
@@ -88,13 +86,16 @@ class Config:
     budget: Budget
     ci: Ci
     notes: tuple[str, ...]
+    axes: Mapping[str, Setting] = field(default_factory=dict)  # those that are given, sorted
 
     @property
     def settings(self) -> dict[str, Setting]:
+        """Every list, under its key in ck.toml."""
         return {
             "dtypes": self.dtypes,
             "gpu_targets": self.gpu_targets,
             "ops": self.ops,
             "layouts": self.layouts,
             "families": self.families,
+            **{f"axes.{name}": setting for name, setting in self.axes.items()},
         }

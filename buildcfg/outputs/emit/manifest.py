@@ -5,6 +5,7 @@ from __future__ import annotations
 from buildcfg.base import formats
 from buildcfg.base.version import VERSION
 from buildcfg.inputs.catalog import Instance
+from buildcfg.inputs.catalog.axes import axis_value, grouped
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.selection.plan import Pack, Plan, Unit
 
@@ -26,6 +27,7 @@ def _instance(instance: Instance, target: str, unit: str) -> dict[str, object]:
     }
     if instance.source:
         record["source"] = instance.source
+        record["axes"] = grouped(instance.axes)
     return record
 
 
@@ -46,6 +48,7 @@ def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
         "dtypes": (pack or plan).dtypes,
         "gpu_targets": [each.target.name for each in packs],
         "ops": (pack or plan).ops,
+        "axes": {name: list(map(axis_value, v)) for name, v in (pack or plan).axes.items()},
         "packs": [
             {
                 "target": each.target.name,

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 from buildcfg.base import formats
-from buildcfg.base.errors import count, printable
+from buildcfg.base.errors import count, enumerate_names, printable
 from buildcfg.base.quantities import format_duration, format_size
+from buildcfg.inputs.catalog.axes import axis_value, in_order
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.selection.cost import estimate, has_figures
 from buildcfg.selection.plan import Plan
@@ -38,6 +39,16 @@ def _composed_changes(before: Plan, after: Plan) -> dict[str, list[tuple[str, st
     return {"gained": sorted(new - old), "lost": sorted(old - new)}
 
 
+def _axis_changes(before: Plan, after: Plan) -> dict[str, dict[str, list[str]]]:
+    """The values that only one of the plans builds at all."""
+
+    def beyond(plan: Plan, other: Plan) -> dict[str, list[str]]:
+        only = {name: set(v) - set(other.axes.get(name, ())) for name, v in plan.axes.items()}
+        return {name: in_order(values) for name, values in only.items() if values}
+
+    return {"gained": beyond(after, before), "lost": beyond(before, after)}
+
+
 def _cost_lines(before: Plan, after: Plan) -> Iterator[str]:
     old, new = estimate(before), estimate(after)
     rows: list[tuple[str, float, float, Callable[[float], str]]] = [
@@ -63,8 +74,10 @@ def difference(before: Plan, after: Plan, every_id: bool = False) -> str:
         lines += [f"{sign} {target}  {op} {dtype}: composed" for target, op, dtype in composed]
     if not lines:
         return f"no difference: both build the same {count(after.instance_count, 'instance')}"
+    lines.append("")
+    for change, axes in _axis_changes(before, after).items():
+        lines += [f"{name} {change}: {enumerate_names(values)}" for name, values in axes.items()]
     lines += [
-        "",
         f"{count(len(changes['gained']), 'instance')} gained, {len(changes['lost']):,} lost: "
         f"{before.instance_count:,} -> {after.instance_count:,}",
     ]
@@ -81,6 +94,8 @@ def difference_json(before: Plan, after: Plan) -> str:
         fields[f"composed_{name}"] = [
             {"op": op, "dtype": dtype, "target": target} for target, op, dtype in composed
         ]
+    for name, axes in _axis_changes(before, after).items():
+        fields[f"axes_{name}"] = {axis: list(map(axis_value, v)) for axis, v in axes.items()}
     for name, plan in (("before", before), ("after", after)):
         fields[name] = asdict(estimate(plan)) if has_figures(plan.catalog) else None
     return json_records(fields)

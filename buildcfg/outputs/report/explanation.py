@@ -11,6 +11,7 @@ from buildcfg.base.errors import Problems, count, enumerate_names, printable, qu
 from buildcfg.inputs.catalog import Instance
 from buildcfg.inputs.config import Rule
 from buildcfg.inputs.targets import parse_pattern
+from buildcfg.outputs.emit.quoting import toml_value
 from buildcfg.selection import select
 from buildcfg.selection.checks import who_has
 from buildcfg.selection.plan import Pack, Plan, Reason
@@ -51,6 +52,8 @@ def _edit(plan: Plan, query: Rule, reason: Reason, instances: Sequence[Instance]
             "layouts": {instance.layout for instance in instances},
         }.get(cause, {reason.subject})
         return f"add {enumerate_names(map(quote, sorted(names)), 6)} to {cause} {where}"
+    if cause == "axes":
+        return f"add {toml_value(reason.subject)} to axes.{reason.axis} {where}"
     if cause in ("exclude", "include"):
         return f"remove or narrow the rule {where}"
     if cause == "twin":

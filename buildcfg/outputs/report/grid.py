@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from buildcfg.base.errors import count
 from buildcfg.base.quantities import format_duration, format_size
 from buildcfg.inputs.catalog import Catalog
-from buildcfg.inputs.catalog.masks import Mask
+from buildcfg.inputs.catalog.masks import Mask, union
 from buildcfg.selection.cost import Cost, estimate, fixed_cost, has_figures, total, unit_cost
 from buildcfg.selection.plan import Composition, Pack, Plan
 
@@ -78,6 +78,20 @@ def sources(plan: Plan) -> Iterator[tuple[str, str, str]]:
     for name, rules in (("exclude", config.exclude), ("include", config.include)):
         for rule in rules:
             yield name, rule.text, str(rule.origin)
+
+
+def axis_counts(plan: Plan) -> dict[str, dict[str, tuple[int, int]]]:
+    """By axis and value: the instances that are built, and all that some target could run."""
+    possible = union(pack.possible for pack in plan.packs)
+    counts = {
+        name: {
+            value: ((mask & plan.built).bit_count(), (mask & possible).bit_count())
+            for value, mask in table.items()
+            if mask & possible
+        }
+        for name, table in plan.catalog.by_axis.items()
+    }
+    return {name: values for name, values in counts.items() if values}
 
 
 def target_title(pack: Pack) -> str:

@@ -10,7 +10,15 @@ from string import Template
 
 from buildcfg.base.errors import count, printable
 from buildcfg.base.quantities import format_duration, format_size
-from buildcfg.outputs.report.grid import Cell, cells, columns, sources, summary, target_title
+from buildcfg.outputs.report.grid import (
+    Cell,
+    axis_counts,
+    cells,
+    columns,
+    sources,
+    summary,
+    target_title,
+)
 from buildcfg.selection.cost import has_figures
 from buildcfg.selection.plan import Pack, Plan, Reason
 
@@ -73,6 +81,15 @@ def _grid(plan: Plan) -> str:
     return "\n".join([*lines, "</tbody>"])
 
 
+def _axes(plan: Plan) -> Iterator[str]:
+    for name, values in axis_counts(plan).items():
+        entries = (
+            _element("span", f"{value} ({built}/{possible})", class_="kept" if built else "out")
+            for value, (built, possible) in values.items()
+        )
+        yield f"<tr>{_element('th', name)}<td>{' '.join(entries)}</td></tr>"
+
+
 def plan_page(plan: Plan) -> str:
     settings = (
         f"<tr>{_element('th', name)}{_element('td', value)}{_element('td', origin)}</tr>"
@@ -85,5 +102,6 @@ def plan_page(plan: Plan) -> str:
         summary="\n".join(_element("p", line) for line in summary(plan)),
         notes="\n".join(_element("p", printable(note), class_="note") for note in notes),
         sources="\n".join(settings),
+        axes="\n".join(_axes(plan)),
         grid=_grid(plan),
     )

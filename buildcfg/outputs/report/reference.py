@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from inspect import cleandoc
 from typing import Any
 
 from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import axis_value
 from buildcfg.inputs.config.merging import VARIABLES
 from buildcfg.inputs.config.model import (
     LISTS,
+    AxesTable,
     Budget,
     Ci,
     ConfigFile,
@@ -20,6 +23,8 @@ from buildcfg.inputs.config.model import (
 from buildcfg.inputs.config.values import NATIVE
 from buildcfg.inputs.reading import Model
 from buildcfg.inputs.targets import ALIASES, TARGETS
+
+_AXIS_WORD = {"type": ["string", "integer"]}
 
 
 def _completions(catalog: Catalog) -> dict[str, list[str]]:
@@ -47,6 +52,18 @@ def schema(catalog: Catalog) -> str:
             if (kind := LISTS.get(key, key)) in completions:
                 word = {"$ref": f"#/$defs/{kind}"}
                 field["anyOf"] = [word, {"type": "array", "items": word}]
+    for name, values in catalog.by_axis.items():
+        word = {"$ref": f"#/$defs/axis_{name}"}
+        definitions[f"axis_{name}"] = {
+            "anyOf": [{"enum": list(map(axis_value, values))}, _AXIS_WORD]
+        }
+        for model in (AxesTable, RuleTable):
+            properties = definitions[model.__name__]["properties"]
+            properties[name] = {"anyOf": [word, {"type": "array", "items": word}]}
+    definitions[RuleTable.__name__]["additionalProperties"] = False
+    definitions[AxesTable.__name__]["additionalProperties"] = {
+        "anyOf": [_AXIS_WORD, {"type": "array", "items": _AXIS_WORD}]
+    }
     for kind, names in completions.items():
         definitions[kind] = {"anyOf": [*([{"enum": names}] if names else []), {"type": "string"}]}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -54,8 +71,9 @@ def schema(catalog: Catalog) -> str:
 
 
 def _section(title: str, model: type[Model], keys: Iterable[str] | None = None) -> list[str]:
-    lines = ["", f"## {title}", "", model.__doc__ or "", "", "| Key | Meaning | Example |"]
-    lines.append("|---|---|---|")
+    lines = ["", f"## {title}", "", cleandoc(model.__doc__ or "")]
+    if model.model_fields:
+        lines += ["", "| Key | Meaning | Example |", "|---|---|---|"]
     for key in keys or model.model_fields:
         field = model.model_fields[key]
         meaning = field.description or ""
@@ -78,6 +96,7 @@ def option_reference() -> str:
             "Every key is optional. A list may be an array or one string.",
             "[configuration.md](configuration.md) explains how they work together.",
             *_section("Top level", ConfigFile),
+            *_section("`[axes]`", AxesTable),
             *_section("`[[exclude]]` and `[[include]]`", RuleTable),
             *_section("`[budget]`", Budget),
             *_section("`[presets.NAME]`", Preset, ["extends"]),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -16,6 +16,7 @@ from buildcfg.base.quantities import format_duration, format_size
 from buildcfg.outputs.report.grid import (
     LEGEND,
     Cell,
+    axis_counts,
     cells,
     columns,
     sources,
@@ -88,6 +89,15 @@ def _print_sources(console: Console, plan: Plan) -> None:
         console.print(Text(f"and {len(listed) - _MOST_SOURCES} more rules", "dim"))
 
 
+def _axis_lines(plan: Plan) -> Iterator[str]:
+    """For the axes that the configuration names."""
+    config = plan.config
+    named = set(config.axes).union(*(rule.masks for rule in (*config.exclude, *config.include)))
+    for name, values in axis_counts(plan).items():
+        if name in named and (absent := [v for v, (built, _) in values.items() if not built]):
+            yield f"{name} left out: {enumerate_names(absent, 30)}"
+
+
 def _print(console: Console, plan: Plan) -> None:
     _print_sources(console, plan)
     grids = [cells(pack) for pack in plan.packs]
@@ -105,6 +115,8 @@ def _print(console: Console, plan: Plan) -> None:
     console.print(Text(LEGEND, "dim"))
     if absent := [op for op in plan.catalog.ops if op not in plan.ops]:
         console.print(Text(f"ops left out: {enumerate_names(absent, 30)}", "dim"))
+    for line in _axis_lines(plan):
+        console.print(Text(line, "dim"))
     for line in summary(plan):
         console.print(Text(line))
 
