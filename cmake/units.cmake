@@ -2,9 +2,7 @@
 # first, and Ninja starts them in the order in which they are written.
 
 # The user's flags come later, and win. A unit uses no C++ library, and the link flags keep it small.
-string(PREPEND CMAKE_CXX_FLAGS
-  "-O3 -fno-exceptions -fno-rtti -fno-math-errno -fno-trapping-math -ffp-contract=off "
-  "-fno-asynchronous-unwind-tables ")
+string(PREPEND CMAKE_CXX_FLAGS "-O3 -fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables ")
 if(NOT CK_MANYLINUX)
   string(PREPEND CMAKE_MODULE_LINKER_FLAGS
     "-nostartfiles -Wl,--as-needed -Wl,-z,noseparate-code -Wl,-z,norelro ")
@@ -16,9 +14,10 @@ function(ck_add_cpu_unit unit source file)
   cmake_path(GET file STEM name)
   add_library(${unit} MODULE "${CK_GENERATED_DIR}/${source}")
   target_include_directories(${unit} PRIVATE "${CK_INCLUDE_DIR}")
+  target_compile_options(${unit} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off)
   # Stripped in every install: stripping later would break the checksum in the pack's index.
-  target_link_options(${unit} PRIVATE ${CK_STRIP}
-    "LINKER:--version-script=${CK_TOOLCHAIN_DIR}/unit.map")
+  target_link_options(${unit} PRIVATE ${CK_STRIP})
+  ck_export_only(${unit} "${CK_TOOLCHAIN_DIR}/unit.map")
   # The empty expression keeps generators from adding a folder for the configuration.
   set_target_properties(${unit} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} DEFINE_SYMBOL ""

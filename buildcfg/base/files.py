@@ -1,9 +1,14 @@
-"""The one module that writes generated files: atomically, and only on change."""
+"""The one module that writes generated files: atomically, on change, and over none of the user's.
+
+A command that writes to a name which the user chose calls `require_ours` before its work, or
+`write_tree`.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +18,7 @@ from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, enumerate_names, quote
 
 LEDGER = ".buildcfg-files"
+_HEAD_BYTES = 4096
 
 
 def _as_bytes(content: str | bytes) -> bytes:
@@ -24,6 +30,39 @@ def _holds(path: Path, data: bytes) -> bool:
         return path.stat().st_size == len(data) and path.read_bytes() == data
     except OSError:
         return False
+
+
+def require_ours(path: Path, mark: bytes, writer: str, hint: str = "") -> None:
+    """Refuses a file that `writer` did not write. An empty one, or a pipe, has nothing to lose.
+
+    `mark` is a regular expression that the start of each file of `writer` matches.
+    """
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if head and not re.match(mark, head, re.DOTALL):
+            raise _not_ours(path, writer, hint)
+
+
+def require_unedited(path: Path, content: str, writer: str) -> None:
+    """`require_ours` for a format with no room for a mark: a hidden copy knows the last content."""
+    data = path.read_bytes() if path.is_file() else b""
+    if data not in (b"", content.encode()) and not _holds(_hidden_copy(path), data):
+        raise _not_ours(path, writer, "")
+
+
+def write_with_copy(path: Path, content: str) -> None:
+    write_file(path, content)
+    _replace(_hidden_copy(path), content)
+
+
+def _hidden_copy(path: Path) -> Path:
+    return path.with_name(f".buildcfg-{path.name}")
+
+
+def _not_ours(path: Path, writer: str, hint: str) -> InputError:
+    message = f"the file exists, and is not what `{writer}` wrote"
+    return InputError(message, Place(str(path)), hint or "move it, or write to another place")
 
 
 def write_file(path: Path, content: str | bytes) -> bool:
@@ -81,8 +120,8 @@ class Changes:
     removed: tuple[str, ...]
 
 
-def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> Changes:
-    """Makes `folder` hold `files`. Overwrites and removes only what an earlier call wrote."""
+def require_room(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Refuses what `write_tree` would refuse."""
     place, folder = Place(str(folder)), folder.resolve()
     if outside := [name for name in files if not _inside(folder, name)]:
         raise InputError(f"{quote(outside[0])} would lie outside the output folder", place)
@@ -92,12 +131,21 @@ def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> Changes:
         for name in sorted(files.keys() - ours)
         if os.path.lexists(folder / name) and not _holds(folder / name, _as_bytes(files[name]))
     ]
+    parents = {parent for name in files for parent in PurePosixPath(name).parents}
+    foreign += sorted(str(parent) for parent in parents if (folder / parent).is_file())
     if foreign:
         raise InputError(
             f"files that were not generated are in the way: {enumerate_names(foreign, 5)}",
             place,
             "move them, or choose another folder",
         )
+
+
+def write_tree(folder: Path, files: Mapping[str, str | bytes]) -> Changes:
+    """Makes `folder` hold `files`. Overwrites and removes only what an earlier call wrote."""
+    require_room(folder, files)
+    folder = folder.resolve()
+    ours = _read_ledger(folder)
     # Before the files, so that those of an interrupted run are known to the next.
     if not ours.issuperset(files):
         _write_ledger(folder, ours.union(files))

@@ -11,6 +11,9 @@ add_library(ck_kernels SHARED api/version.cpp packs/location.cpp)
 function(ck_bundle target name)
   list(TRANSFORM ARGN REPLACE ".+" "#include \"\\0\"\n")
   string(JOIN "" includes ${ARGN})
+  string(PREPEND includes "#if __FAST_MATH__ || __FINITE_MATH_ONLY__\n"
+    "#error \"the compiler forces fast math, which gives wrong kernels: set CXX to a plain one\"\n"
+    "#endif\n")
   file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/${name}_bundle.cpp" CONTENT "${includes}")
   target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}_bundle.cpp")
 endfunction()
@@ -33,9 +36,19 @@ set_source_files_properties(api/version.cpp PROPERTIES
 set_source_files_properties(packs/location.cpp PROPERTIES
   COMPILE_DEFINITIONS "CK_PACKS_FROM_LIBRARY=\"${CK_PACKS_FROM_LIBRARY}\"")
 
+# The names of the epilogues, so that a new one needs no entry in the runtime.
+set(epilogues_header "${CK_INCLUDE_DIR}/ck/core/epilogues.hpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${epilogues_header}")
+file(READ "${epilogues_header}" epilogues)
+string(REGEX MATCHALL "\nstruct [a-z][a-z0-9_]* *:" epilogues "${epilogues}")
+list(TRANSFORM epilogues REPLACE "\nstruct ([a-z0-9_]+) *:" "CK_EPILOGUE(\\1)")
+list(JOIN epilogues "\n" epilogues)
+file(CONFIGURE OUTPUT epilogues.inc CONTENT "${epilogues}\n")
+target_include_directories(ck_kernels PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
 # nodelete: the CPU's worker threads, and every string that was handed out, outlive a dlclose.
-target_link_options(ck_kernels PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+target_link_options(ck_kernels PRIVATE "LINKER:-z,nodelete")
+ck_export_only(ck_kernels "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(ck_kernels PROPERTIES
   SOVERSION 1  # CK_INTERFACE_VERSION
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -117,4 +117,4 @@ def test_the_distribution_s_clang_builds_wmma_kernels(workshop, program, tmp_pat
         unit = tmp_path / "unit.hsaco"
         unit.write_bytes(files_of(wheel)["ck_kernels/packs/gfx1100/gemm_fp16.hsaco"])
         assert version in unit.read_bytes()
-        assert "v_wmma_f32_16x16x16_f16" in run(program("llvm-objdump-19"), "-d", unit).stdout
+        assert "v_wmma_f32_16x16x16_f16" in run(program("llvm-objdump-22"), "-d", unit).stdout

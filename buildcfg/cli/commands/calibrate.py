@@ -6,10 +6,12 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from buildcfg.base.files import write_file
+from buildcfg.base.files import require_ours, write_file
 from buildcfg.cli.build_options import needing_build_extra
-from buildcfg.cli.options import add_selection, resolve_plan
+from buildcfg.cli.options import add_selection, output_file, resolve_plan
 from buildcfg.selection.cost import figures
+
+_FIGURES = rb'\{\s*"format": \d+,\s*"measured'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--out",
-        type=Path,
+        type=output_file,
         default=figures.PATH,
         metavar="FILE",
         help="default: the figures that this buildcfg uses",
@@ -36,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
         from buildcfg.build.calibration.bench import Bench
         from buildcfg.build.calibration.measuring import check_figures, measure_figures
 
+    if not arguments.check:
+        require_ours(arguments.out, _FIGURES, "buildcfg calibrate")
     with TemporaryDirectory(prefix="buildcfg-") as folder:
         bench = Bench(Path(folder))
         if arguments.check:

@@ -6,10 +6,13 @@ import argparse
 from pathlib import Path
 
 from buildcfg.base.errors import InputError, Place
-from buildcfg.base.files import write_file
+from buildcfg.base.files import require_ours, write_file
 from buildcfg.cli.options import add_selection, output_file, resolve_plan
 from buildcfg.selection.budget import check_budget
 from buildcfg.selection.plan import Plan
+
+_PAGE = rb"<!doctype html>.*<title>Build plan: "
+_PICTURE = rb'<svg class="rich-terminal".*\.plan-matrix'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +39,11 @@ def run(arguments: argparse.Namespace) -> int:
     plan = resolve_plan(arguments, budget=False)
     for output in filter(None, (arguments.html, arguments.svg)):
         _spare_inputs(plan, output)
+    for flag, output, mark in (("html", arguments.html, _PAGE), ("svg", arguments.svg, _PICTURE)):
+        if output:
+            require_ours(output, mark, f"buildcfg plan --{flag}")
+    if arguments.html and arguments.svg and arguments.html.resolve() == arguments.svg.resolve():
+        raise InputError("--html and --svg must name two files", Place(str(arguments.svg)))
     if arguments.html:
         from buildcfg.outputs.report.page import plan_page
 

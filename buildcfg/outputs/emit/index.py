@@ -27,7 +27,9 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
         "fp8": target.fp8,
         "wave": target.wave,
     }
-    lines = [_record("pack", {**versions, "digest": pack.digest}), _record("target", capabilities)]
+    # The count lets a reader see that an index was cut at the end of a line.
+    contents = {"digest": pack.digest, "instances": len(pack.instances)}
+    lines = [_record("pack", versions | contents), _record("target", capabilities)]
     for unit in pack.units:
         size, crc = files[unit.id]
         file = {"id": unit.id, "file": unit.file_name, "bytes": size, "crc32": f"{crc:08x}"}
