@@ -29,7 +29,8 @@ from buildcfg.selection.plan import Plan
 
 Settings = dict[str, str | list[str]]
 
-_LISTS = ("preset", "dtypes", "gpu-targets", "ops", "layouts", "families", "exclude", "include")
+_NAMES = ("preset", "dtypes", "gpu-targets", "ops", "layouts", "families", "axis")
+_LISTS = (*_NAMES, "exclude", "include")
 _VALUES = ("config", "gpu-compiler", "compiler-cache", "distcc-hosts")
 _SWITCHES = ("no-rules", "locked")
 _FLAGS = (*_LISTS, *_VALUES, *_SWITCHES)

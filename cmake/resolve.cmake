@@ -7,6 +7,7 @@ set(CK_CONFIG "" CACHE FILEPATH "A config file in place of the project's ck.toml
 set(CK_PRESET "" CACHE STRING "A preset of the config file")
 set(CK_LAYOUTS "" CACHE STRING "Layouts")
 set(CK_FAMILIES "" CACHE STRING "Instruction families")
+set(CK_AXIS "" CACHE STRING "Axes, such as head_dim=64,128")
 set(CK_EXCLUDE "" CACHE STRING "Rules, such as op=conv_bwd,dtype=int8")
 set(CK_INCLUDE "" CACHE STRING "Rules that add instances")
 set(CK_NO_RULES OFF CACHE BOOL "Drop the rules of the config file")
@@ -57,7 +58,7 @@ function(ck_resolve)
   execute_process(
     COMMAND "${Python_EXECUTABLE}" -m buildcfg.cli.cmake_steps configure "${PROJECT_BINARY_DIR}"
       "--config=${config}" "--preset=${CK_PRESET}" "--dtypes=${dtypes}" "--gpu-targets=${targets}"
-      "--ops=${ops}" "--layouts=${CK_LAYOUTS}" "--families=${CK_FAMILIES}"
+      "--ops=${ops}" "--layouts=${CK_LAYOUTS}" "--families=${CK_FAMILIES}" "--axis=${CK_AXIS}"
       "--exclude=${CK_EXCLUDE}" "--include=${CK_INCLUDE}" "--gpu-compiler=${CK_GPU_COMPILER}"
       "--compiler-cache=${CK_COMPILER_CACHE}" "--distcc-hosts=${CK_DISTCC_HOSTS}" ${switches}
     WORKING_DIRECTORY "${CK_TOOL_PARENT}"
@@ -68,12 +69,12 @@ function(ck_resolve)
 endfunction()
 
 execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c "import elftools, msgpack, pydantic, rich, tomli"
+  COMMAND "${Python_EXECUTABLE}" -c "import bs4, elftools, msgpack, pydantic, rich, tomli"
   RESULT_VARIABLE CK_IMPORT_STATUS ERROR_QUIET)
 if(NOT CK_IMPORT_STATUS EQUAL 0)
   message(FATAL_ERROR
     "buildcfg lacks packages that it needs. Choose another Python with -DPython_EXECUTABLE, or run\n"
-    "  ${Python_EXECUTABLE} -m pip install msgpack pydantic pyelftools rich tomli")
+    "  ${Python_EXECUTABLE} -m pip install beautifulsoup4 msgpack pydantic pyelftools rich tomli")
 endif()
 ck_resolve()
 

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: python -m pip install pydantic rich tomli
+      - run: python -m pip install beautifulsoup4 pydantic rich tomli
       - id: matrix
         # xargs undoes shell quoting, and runs nothing that the text holds.
         run: |

@@ -1,8 +1,7 @@
-"""A TOML file, in whichever encoding it was saved."""
+"""A TOML file, and the places of its keys and values."""
 
 from __future__ import annotations
 
-import codecs
 import re
 from bisect import bisect_right
 from functools import cached_property
@@ -14,45 +13,25 @@ import tomli
 
 from buildcfg.base import limits
 from buildcfg.base.errors import InputError, Place, Problems
-from buildcfg.base.quantities import format_size
 from buildcfg.inputs.reading.spans import KeyPath, Span, Spans, find_spans
+from buildcfg.inputs.reading.text import INVISIBLE, read_as_typed
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# What editors and web pages leave behind: marks in mid-file, and spaces that only look like one.
-_INVISIBLE = {0xFEFF: None, 0x200B: None, 0x1A: None, 0xA0: " ", 0x202F: " ", 0x3000: " "}
 _MOST_SYNTAX_ERRORS = 10
-_STRINGS_AND_COMMENTS = re.compile(r""""(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|#.*""")
+# Each may lack its end, so that no text is scanned twice.
+_STRINGS_AND_COMMENTS = re.compile(
+    r'("""(?:[^"\\]|\\[\s\S]|"(?!""))*"{0,5}'
+    r"|'''(?:[^']|'(?!''))*'{0,5}"
+    r'|"(?:[^"\\\n]|\\.)*"?'
+    r"|'[^'\n]*'?|#.*)"
+)
 _DEEP_KEY = re.compile(rf"(?:\.[\w \t-]*){{{limits.NESTING}}}")
 
 
-def _decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        # Every name is ASCII, so a Windows code page can differ only in comments and paths.
-        return data.decode("cp1252", errors="replace")
-
-
-def read_text(path: Path, most_bytes: int) -> str:
-    place = Place(str(path))
-    try:
-        with path.open("rb") as file:
-            data = file.read(most_bytes + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise InputError(f"cannot read the file: {reason}", place) from None
-    if len(data) > most_bytes:
-        raise InputError(f"the file is too large: the limit is {format_size(most_bytes)}", place)
-    text = _decode(data)
-    return re.sub(r"\r+\n?", "\n", text if text.isascii() else text.translate(_INVISIBLE))
+def _clean_between_strings(text: str) -> str:
+    if not any(chr(code) in text for code in INVISIBLE):
+        return text
+    pieces = _STRINGS_AND_COMMENTS.split(text)
+    return "".join(p if p.startswith(("'", '"')) else p.translate(INVISIBLE) for p in pieces)
 
 
 def _syntax_hint(line: str, message: str) -> str:
@@ -143,4 +122,4 @@ class Document:
 
 
 def read_document(path: Path, most_bytes: int, problems: Problems) -> Document:
-    return Document(str(path), read_text(path, most_bytes), problems)
+    return Document(str(path), _clean_between_strings(read_as_typed(path, most_bytes)), problems)

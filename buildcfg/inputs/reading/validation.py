@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Any, Generic, Protocol, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,6 +14,7 @@ from buildcfg.base.errors import InputError, Place, Problems, printable, quote, 
 from buildcfg.base.version import VERSION
 from buildcfg.inputs.reading.document import Document
 from buildcfg.inputs.reading.spans import KeyPath
+from buildcfg.inputs.reading.text import INVISIBLE
 
 
 class Model(BaseModel):
@@ -40,7 +41,7 @@ _EXPECTED = {
 
 
 def clean_key(key: str) -> str:
-    return re.sub(r"[\s-]+", "_", key.strip().lower())
+    return re.sub(r"[\s-]+", "_", key.translate(INVISIBLE).strip().lower())
 
 
 @cache
@@ -55,12 +56,16 @@ def _inner_tables(model: type[Model]) -> dict[str, tuple[object, type[Model]]]:
     return found
 
 
+class Locator(Protocol):
+    def __call__(self, path: KeyPath, /, key: bool = False) -> Place: ...
+
+
 @dataclass(frozen=True)
 class Validated(Generic[ModelType]):
     """A model, and the way back from its clean keys to the text."""
 
     value: ModelType
-    place: Callable[[KeyPath], Place]
+    place: Locator
     faulty: frozenset[KeyPath]  # the tables that lost a key to an error
 
 
@@ -73,11 +78,11 @@ class _Cleaner:
         self.typed: dict[KeyPath, KeyPath] = {}  # only where the two differ
         self.faulty: set[KeyPath] = set()
 
-    def place(self, path: KeyPath) -> Place:
+    def place(self, path: KeyPath, key: bool = False) -> Place:
         for length in range(len(path), 0, -1):
             if path[:length] in self.typed:
-                return self.document.place(self.typed[path[:length]] + path[length:])
-        return self.document.place(path)
+                return self.document.place(self.typed[path[:length]] + path[length:], key)
+        return self.document.place(path, key)
 
     def table(self, model: type[Model], data: Any, path: KeyPath, typed: KeyPath) -> Any:
         if path != typed:
