@@ -32,6 +32,12 @@ def touch(*sources, tree="tree"):
         Path(tree, source).touch()
 
 
+def write(files, tree="tree"):
+    touch(*files, tree=tree)
+    for name, text in files.items():
+        Path(tree, name).write_text(text)
+
+
 def scan(run, *flags, rules=None, status=0):
     if rules is not None:
         Path("catalog.rules.toml").write_text(rules)

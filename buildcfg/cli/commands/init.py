@@ -20,6 +20,7 @@ _DECIDED_BY_TRACE = (
     "ops",
     "layouts",
     "families",
+    "axis",
     "exclude",
     "include",
     "catalog",

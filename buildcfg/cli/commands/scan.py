@@ -13,15 +13,17 @@ from buildcfg.base.errors import BuildError, InputError, Place, count, printable
 from buildcfg.base.files import write_file
 from buildcfg.cli.options import print_notes
 from buildcfg.foreign.scan.draft import Draft
+from buildcfg.foreign.scan.library import Library, read_library
 from buildcfg.foreign.scan.listing import source_files
-from buildcfg.foreign.scan.previous import Previous, checksum, read_previous
+from buildcfg.foreign.scan.previous import Edition, Previous, checksum, read_previous
 from buildcfg.foreign.scan.rules import TEMPLATE, Rules
-from buildcfg.foreign.scan.summary import changes, review_list
-from buildcfg.foreign.scan.tokens import Reading
+from buildcfg.foreign.scan.summary import changes, findings, review_list
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tree", metavar="DIR", type=Path, help="holds one folder for each op")
+    parser.add_argument(
+        "tree", metavar="DIR", type=Path, help="holds the sources, one instance in each"
+    )
     parser.add_argument("--out", metavar="FILE", type=Path, required=True, help="the catalog")
     parser.add_argument(
         "--rules",
@@ -60,18 +62,18 @@ def _guard(previous: Previous, out: Path, rules: Path) -> None:
         )
 
 
-def _read_tree(tree: Path, rules: Rules) -> list[Reading]:
-    readings = rules.read(source_files(tree, rules.suffixes), tree.resolve().name)
-    if not readings:
+def _read_tree(tree: Path, rules: Rules, edition: Edition) -> Library:
+    library = read_library(tree, source_files(tree, rules.suffixes), rules, edition)
+    if not library.readings:
         hint = f"it looks for {' '.join(rules.suffixes)}; `suffixes` in a rules file names others"
         raise InputError("the scan finds no source file", Place(str(tree)), hint)
-    for reading in readings:
+    for reading in library.readings:
         if not reading.source.isprintable():
             hint = "rename the file, or list it under `ignore` in the rules file"
             raise InputError(
                 f"a catalog cannot hold {quote(reading.source)}", Place(str(tree)), hint
             )
-    return readings
+    return library
 
 
 def _relative(path: Path, out: Path) -> str:
@@ -91,8 +93,10 @@ def run(arguments: argparse.Namespace) -> int:
     if previous and not (arguments.force or arguments.check):
         _guard(previous, out, rules_path)
     rules = Rules(rules_path if rules_path.exists() else None)
-    readings = _read_tree(tree, rules)
-    text = Draft(readings, rules, tree, _relative(tree, out)).text(_relative(rules_path, out))
+    edition = previous.edition if previous else max(Edition)
+    library = _read_tree(tree, rules, edition if arguments.check else max(edition, Edition.TRAITS))
+    readings = library.readings
+    text = Draft(library, rules, tree, _relative(tree, out)).text(_relative(rules_path, out))
 
     print_notes(rules.notes)
     data = tomli.loads(text)
@@ -114,5 +118,7 @@ def run(arguments: argparse.Namespace) -> int:
         f"{doubted} to review; corrections go into {rules_path}"
     )
     sys.stdout.flush()
+    for line in findings(library):
+        print(printable(line), file=sys.stderr)
     print(printable(summary), file=sys.stderr)
     return 0

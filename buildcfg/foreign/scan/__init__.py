@@ -1,1 +1,1 @@
-"""Drafts a catalog for a tree with one instance per source file. It reads names, never contents."""
+"""Drafts a catalog for a tree with one instance per source file, mostly from the files' names."""

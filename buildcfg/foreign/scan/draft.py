@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -15,15 +15,18 @@ import tomli
 
 from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problem, Problems, quote
-from buildcfg.foreign.scan.groups import groups_of
-from buildcfg.foreign.scan.previous import checksum
+from buildcfg.foreign.scan.corrections import FIELDS
+from buildcfg.foreign.scan.groups import groups_with_folders, in_place_of
+from buildcfg.foreign.scan.library import Library
+from buildcfg.foreign.scan.previous import Edition, checksum
 from buildcfg.foreign.scan.rules import Rules
 from buildcfg.foreign.scan.tokens import Reading
-from buildcfg.inputs.catalog import load_catalog
+from buildcfg.inputs.catalog import Catalog, load_catalog
 from buildcfg.inputs.reading.spans import KeyPath
 from buildcfg.outputs.emit.quoting import toml_string
 
-_SETTINGS = ("name", "macro_prefix", "targets", "guards", "cost")
+_SETTINGS = ("name", "macro_prefix", "targets", "guards", "generated", "functions", "cost")
+_FIRST_XDL_TARGETS = ("gfx908", "gfx90a", "gfx942", "gfx950")  # the default of the older editions
 
 
 def _key(name: str) -> str:
@@ -36,7 +39,12 @@ def _value(value: object) -> str:
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, tuple | list):
         return "[" + ", ".join(map(_value, value)) + "]"
-    return toml_string(str(value))
+    return str(value) if isinstance(value, int) else toml_string(str(value))
+
+
+def _held(reading: Reading, field: str) -> Iterable[str]:
+    value = getattr(reading, field)
+    return [value] if isinstance(value, str) else list(value)
 
 
 def _ids(readings: Sequence[Reading]) -> dict[str, str]:
@@ -55,17 +63,37 @@ def _ids(readings: Sequence[Reading]) -> dict[str, str]:
 class Draft:
     """Remembers where each line came from, so that an error names what the user wrote."""
 
-    def __init__(self, readings: Sequence[Reading], rules: Rules, tree: Path, root: str) -> None:
-        self._rules, self._tree = rules, tree
+    def __init__(
+        self, library: Library, rules: Rules, tree: Path, root: str, rows_only: bool = False
+    ) -> None:
+        """With `rows_only`, it has no groups and macros, which may name the ops of other files."""
+        self._library, self._rules, self._tree = library, rules, tree
         self._lines: list[str] = []
         self._origins: dict[int, KeyPath | Reading] = {}
         self._settings(root)
+        self._table("families", self._families())
+        if not rows_only:
+            self._table("groups", self._groups())
+            macros = {n: t.model_dump(exclude_none=True) for n, t in rules.file.macros.items()}
+            self._table("macros", macros)
+        self._ops(library.readings)
+
+    def _families(self) -> dict[str, object]:
+        rules = self._rules
         families = {n: t.model_dump(exclude_none=True) for n, t in rules.families.items()}
-        self._table("families", families)
-        self._table("groups", groups_of({reading.op for reading in readings}) | rules.file.groups)
-        macros = {n: t.model_dump(exclude_none=True) for n, t in rules.file.macros.items()}
-        self._table("macros", macros)
-        self._ops(readings)
+        own = rules.file.families.get("xdl")
+        if self._library.edition < Edition.SIBLINGS and not (own and own.targets is not None):
+            families["xdl"]["targets"] = _FIRST_XDL_TARGETS
+        return dict(families)
+
+    def _groups(self) -> dict[str, tuple[str, ...]]:
+        successors = defaultdict(set)
+        for reading in self._library.readings:
+            successors[self._library.folders.get(reading.source, reading.op)].add(reading.op)
+        ops = {reading.op for reading in self._library.readings}
+        gone = {folder: members for folder, members in successors.items() if folder not in ops}
+        own = {name: in_place_of(names, gone) for name, names in self._rules.file.groups.items()}
+        return groups_with_folders(successors) | own
 
     def _add(self, line: str, origin: KeyPath | Reading | None = None) -> None:
         self._lines.append(line)
@@ -77,8 +105,13 @@ class Draft:
         self._add(f"format = {formats.CATALOG}")
         self._add(f"root = {_value(root)}")
         given = self._rules.file.model_dump(include=set(_SETTINGS), exclude_defaults=True)
-        if self._rules.extra_dtypes:
-            given["extra_dtypes"] = self._rules.extra_dtypes
+        library, kept = self._library, self._rules.file.kept_dtypes
+        found = {
+            "targets": library.platforms if library.platforms != ("amd",) else (),
+            "extra_dtypes": tuple(dict.fromkeys(self._rules.extra_dtypes + library.block_formats)),
+            "kept_dtypes": kept or library.kept_dtypes,
+        }
+        given |= {key: names for key, names in found.items() if names}
         for key, value in ({"name": self._tree.resolve().name} | given).items():
             self._add(f"{key} = {_value(value)}", (key,))
 
@@ -102,25 +135,36 @@ class Draft:
                     "dtypes": file.dtypes,
                     "layout": file.layout,
                     "family": file.family,
+                    "axes": {name: v if len(v) > 1 else v[0] for name, v in file.axes.items()},
+                    "targets": file.targets,
+                    "tags": file.tags,
                 }
                 review = f"  # review: {'; '.join(file.doubts.values())}" if file.doubts else ""
                 self._add(f"  {_value({k: v for k, v in row.items() if v})},{review}", file)
             self._add("]")
 
-    def text(self, rules_path: str) -> str:
-        """A catalog that is known to load. `rules_path` is relative to it."""
-        body = "\n".join(self._lines) + "\n"
+    def catalog(self) -> Catalog:
         with TemporaryDirectory() as folder:
             path = Path(folder, "catalog.toml")
-            path.write_text(body, encoding="utf-8")
+            path.write_text("\n".join(self._lines), encoding="utf-8")
             try:
-                load_catalog(path)
+                return load_catalog(path)
             except InputError as error:
                 problems = Problems()
                 for problem in map(self._traced_back, error.problems):
                     problems.add(problem.message, problem.place, problem.hint)
                 problems.raise_any()
-        record = {"rules": rules_path, "checksum": checksum(tomli.loads(body))}
+                raise
+
+    def text(self, rules_path: str) -> str:
+        """A catalog that is known to load. `rules_path` is relative to it."""
+        self.catalog()
+        body = "\n".join(self._lines) + "\n"
+        record = {
+            "rules": rules_path,
+            "edition": self._library.edition.value,
+            "checksum": checksum(tomli.loads(body)),
+        }
         first, rest = body.split("\n\n", 1)
         return f"{first}\nscan = {_value(record)}\n\n{rest}"
 
@@ -130,8 +174,8 @@ class Draft:
             return replace(problem, place=self._rules.place(origin) if origin else None)
         # The field that the message quotes, or failing that any that a correction has set.
         fields = sorted(
-            ("dtypes", "family", "layout", "op"),
-            key=lambda name: quote(getattr(origin, name)) not in problem.message,
+            ("dtypes", *FIELDS),
+            key=lambda name: not any(quote(v) in problem.message for v in _held(origin, name)),
         )
         place = next(filter(None, (self._rules.origin(origin.source, f) for f in fields)), None)
         if place and quote(origin.source) not in problem.message:

@@ -30,7 +30,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
 def source_files(tree: Path, suffixes: tuple[str, ...]) -> list[str]:
     """Sorted paths below `tree`. Hidden files and folders, and CMake's own, are passed over."""
     if not tree.is_dir():
-        hint = "give the folder that holds one folder for each op"
+        hint = "give the folder that holds the library's kernel sources"
         raise InputError("there is no such folder", Place(str(tree)), hint)
     found = (name for name in _walk(tree, "", ()) if name.lower().endswith(suffixes))
     sources = sorted(islice(found, limits.INSTANCES + 1))

@@ -6,12 +6,21 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Problems
 from buildcfg.inputs.reading import check_format, read_document
+
+
+class Edition(IntEnum):
+    """A catalog keeps the way that it was first read, for users' files name its ids and ops."""
+
+    NAMES = 0  # each name by itself
+    TRAITS = 1  # those readings, with axes and tags
+    SIBLINGS = 2  # the tree as a whole
 
 
 def checksum(data: Mapping[str, Any]) -> str:
@@ -48,6 +57,12 @@ class Previous:
     @property
     def edited(self) -> bool:
         return self._record.get("checksum") != checksum(self.data)
+
+    @property
+    def edition(self) -> Edition:
+        if not self.scanned:
+            return max(Edition)
+        return next((e for e in Edition if e == self._record.get("edition")), Edition.NAMES)
 
     @property
     def rules(self) -> str:
