@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -88,6 +89,28 @@ def test_filtering_a_list_in_a_subdirectory(run):
     assert written("sources") == kept
     assert output.count("not in the catalog") == 1
     assert "added_later.cpp is not in the catalog" in output
+
+
+def test_a_list_may_have_any_name(run):
+    scanned_project(run)
+    module = (ROOT / "cmake/modules/Buildcfg.cmake").read_text()
+    own = {"ARGN", "ARGV", "ARGC", "ARGV0", "ARGV1", "ARGV2"}
+    names = sorted(own.union(re.findall(r"\b[a-z_]+\b", module)))
+    kept = [f"tree/{FILES['gemm_wmma']}", "main.cpp"]
+    calls = (
+        f"""
+        function(filter)
+          set({name} "tree/{FILES["gemm_xdl"]};{";".join(kept)}")
+          buildcfg_filter_sources(k {name})
+          file(WRITE "${{CMAKE_BINARY_DIR}}/list_{name}" "${{{name}}}")
+        endfunction()
+        filter()
+        """
+        for name in names
+    )
+    select = "buildcfg_select(k DTYPES fp16 bf16 GPU_TARGETS gfx11)"
+    configure(select + "".join(calls), "-Dtargets=x", "-Droot=x", "-Dknown=x")
+    assert [name for name in names if written(f"list_{name}") != kept] == []
 
 
 def test_a_matrix_job_wins_over_the_projects_arguments(run):
