@@ -16,9 +16,26 @@ ALL_DTYPES = "fp64,fp32,fp16,bf16,fp8,bf8,int8"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # A developer's own selection must not reach the builds of the tests.
-for name in ("CK_DTYPES", "CK_GPU_TARGETS", "CK_OPS", "CK_PRESET"):
-    os.environ.pop(name, None)
-for name in ("GPU_TARGETS", "AMDGPU_TARGETS", "GPU_ARCHS", "PYTORCH_ROCM_ARCH"):
+for name in (
+    "DTYPES",
+    "GPU_TARGETS",
+    "OPS",
+    "PRESET",
+    "LAYOUTS",
+    "FAMILIES",
+    "AXIS",
+    "EXCLUDE",
+    "INCLUDE",
+):
+    os.environ.pop(f"CK_{name}", None)
+for name in (
+    "GPU_TARGETS",
+    "AMDGPU_TARGETS",
+    "GPU_ARCHS",
+    "PYTORCH_ROCM_ARCH",
+    "TORCH_CUDA_ARCH_LIST",
+    "CUDAARCHS",
+):
     os.environ.pop(name, None)
 
 

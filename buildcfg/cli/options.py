@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from buildcfg.base.errors import printable, quote
 from buildcfg.inputs.config import Config, load
@@ -23,6 +24,7 @@ _REPEATED = {
     "exclude": ("RULE", "removes instances, such as op=conv_bwd,dtype=int8"),
     "include": ("RULE", "adds instances beyond the lists"),
 }
+_SELECTING = ("preset", *_REPEATED, "no_rules")
 
 
 def add_selection(parser: argparse.ArgumentParser, *, config: bool = True) -> None:
@@ -35,7 +37,7 @@ def add_selection(parser: argparse.ArgumentParser, *, config: bool = True) -> No
     for name, (metavar, summary) in _REPEATED.items():
         flag = "--" + name.replace("_", "-")
         group.add_argument(flag, action="append", metavar=metavar, help=summary)
-    group.add_argument("--no-rules", action="store_true", help="drop the file's and preset's rules")
+    group.add_argument("--no-rules", action="store_true", help="drop all rules but the flags'")
     group.add_argument("--catalog", metavar="FILE", help="another project's catalog")
 
 
@@ -56,15 +58,14 @@ def output_folder(text: str) -> Path:
     return _output(text, folder=True)
 
 
-def load_config(arguments: argparse.Namespace, environ: Mapping[str, str] | None = None) -> Config:
-    return load(
-        arguments.config,
-        preset=arguments.preset,
-        no_rules=arguments.no_rules,
-        catalog=arguments.catalog,
-        environ=environ,
-        **{name: getattr(arguments, name) for name in _REPEATED},
-    )
+def load_config(arguments: argparse.Namespace, **overrides: Any) -> Config:
+    """`overrides` are keywords of `load`, in place of the flags."""
+    flags = {name: getattr(arguments, name) for name in (*_SELECTING, "catalog")}
+    return load(arguments.config, **flags | overrides)
+
+
+def has_selection(arguments: argparse.Namespace) -> bool:
+    return any(getattr(arguments, name) for name in (*_SELECTING, "config"))
 
 
 def print_notes(notes: Iterable[str], label: str = "note") -> None:

@@ -9,7 +9,6 @@ from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.axes import in_order
 from buildcfg.inputs.catalog.masks import Mask, union, union_of
 from buildcfg.inputs.config import Config, Setting
-from buildcfg.inputs.targets import TARGETS
 from buildcfg.selection.macros import unguarded
 from buildcfg.selection.plan import Pack, Plan, Reason
 
@@ -35,13 +34,13 @@ def _closest_reasons(packs: Iterable[Pack], instances: Mask) -> tuple[Reason, ..
 
 
 def who_has(catalog: Catalog, dtype: str) -> str:
-    able = (name for name, target in TARGETS.items() if catalog.has_dtype(target, dtype))
+    able = (name for name, target in catalog.targets.items() if catalog.has_dtype(target, dtype))
     return f"the targets that have {dtype} are {enumerate_names(able, 16)}"
 
 
 def _of_listed_dtypes(config: Config) -> Mask:
     by_inputs = config.catalog.by_inputs.items()
-    return union(mask for inputs, mask in by_inputs if all(map(config.dtypes.holds, inputs)))
+    return union(mask for inputs, mask in by_inputs if all(map(config.lists_dtype, inputs)))
 
 
 def _why_none(plan: Plan, key: str, name: str) -> str:
@@ -144,10 +143,10 @@ def plan_notes(plan: Plan) -> Iterator[str]:
 
 def plan_warnings(plan: Plan) -> Iterator[str]:
     catalog = plan.catalog
-    if catalog.external and (files := catalog.select(unguarded(plan))):
+    if catalog.states_guards and (files := catalog.select(unguarded(plan))):
         yield (
             f"{count(len(files), 'file')} left out, though the macros that guard them are defined, "
             f"so the headers of {catalog.name!r} may still call them: "
             f"{enumerate_names((instance.source for instance in files), 3)} "
-            "(`buildcfg list unguarded` shows all)"
+            "(`buildcfg list unguarded` shows all; under `buildcfg wrap` the build links anyway)"
         )

@@ -42,7 +42,7 @@ class Selector:
     def _unlisted(self) -> Iterator[tuple[Reason, Mask]]:
         config, catalog = self.config, self.catalog
         for dtype, mask in catalog.by_dtype.items():
-            if not config.dtypes.holds(dtype):
+            if not config.lists_dtype(dtype):
                 yield _not_listed(dtype, "dtypes", config.dtypes), mask
         if config.ops.names is not None:
             others = catalog.everything & ~union_of(catalog.by_op, config.ops.names)

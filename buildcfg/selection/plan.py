@@ -135,16 +135,29 @@ class Pack:
 
     def partition(self, instances: Mask) -> list[tuple[tuple[Reason, ...], Mask]]:
         """Cuts `instances` into the sets that share all their reasons."""
-        parts: list[tuple[tuple[Reason, ...], Mask]] = [((), instances)] if instances else []
-        for reason, mask in self.grounds:
-            if mask & instances:
-                parts = [
-                    part
-                    for reasons, held in parts
-                    for part in (((*reasons, reason), held & mask), (reasons, held & ~mask))
-                    if part[1]
-                ]
-        return parts
+        return self._cut(instances, len(self._covers) - 1, 0) if instances else []
+
+    @cached_property
+    def _covers(self) -> list[list[Mask]]:
+        """The grounds' masks, then the unions of each two, and so on up to one."""
+        levels = [[mask for _, mask in self.grounds]]
+        while len(last := levels[-1]) > 1:
+            levels.append([union(last[at : at + 2]) for at in range(0, len(last), 2)])
+        return levels
+
+    def _cut(self, held: Mask, level: int, at: int) -> list[tuple[tuple[Reason, ...], Mask]]:
+        """By the grounds below one union. Trying each on each part would take quadratic time."""
+        covers = self._covers[level]
+        if at >= len(covers) or not (covered := held & covers[at]):
+            return [((), held)]
+        if level == 0:
+            parts = [((self.grounds[at][0],), covered), ((), held ^ covered)]
+            return [part for part in parts if part[1]]
+        return [
+            (first + second, mask)
+            for first, part in self._cut(held, level - 1, 2 * at)
+            for second, mask in self._cut(part, level - 1, 2 * at + 1)
+        ]
 
     def obstacles(self, instances: Mask) -> tuple[Reason, ...]:
         """What keeps out the one of these left-out instances that comes nearest to being built."""

@@ -62,6 +62,13 @@ def test_quantized_types_may_be_data_types():
     assert files(ops="matmul", dtypes="Q4_0,q2_k") == {"mmq_q4_0", "mmq_q2_k"}
 
 
+def test_a_kept_data_type_needs_no_listing(write):
+    flags = {"gpu_targets": "sm_80", "dtypes": "q4_0"}
+    catalog = write('kept_dtypes = ["bf16"]\n' + ATTENTION.read_text(), "catalog.toml")
+    assert plan_of(catalog=catalog, **flags).dtypes == ("bf16", "q4_0")
+    assert plan_of(catalog=catalog, exclude="dtype=bf16", **flags).dtypes == ("q4_0",)
+
+
 def test_a_later_source_replaces_one_axis_and_keeps_the_others(write):
     path = write(
         HEAD + '[axes]\nHdim = [64, 128]\ntag = "fwd"\n[presets.small]\naxes = { hdim = 32 }\n'

@@ -10,6 +10,7 @@ from buildcfg.base.errors import InputError, Place, Problems, quote, suggest
 from buildcfg.cli.options import add_selection, load_config
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.axes import RULE_KEYS
+from buildcfg.inputs.catalog.vocabulary import own_name
 from buildcfg.inputs.config import Rule
 from buildcfg.inputs.config.settings import Origin
 from buildcfg.inputs.config.values import ValueReader
@@ -41,7 +42,9 @@ def _key_of(catalog: Catalog, word: str) -> str:
         with suppress(InputError):
             if _parse(catalog, f"{key}={word}"):
                 return key
-    hint = suggest(word, [*catalog.ops, *catalog.groups, *catalog.dtypes, *catalog.families])
+    hint = own_name(catalog, word) or suggest(
+        word, [*catalog.ops, *catalog.groups, *catalog.dtypes, *catalog.families]
+    )
     message = (
         f"{quote(word)} is no op, data type, target, layout, family, instance or value of an axis"
     )

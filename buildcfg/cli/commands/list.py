@@ -6,13 +6,28 @@ import argparse
 import os
 from collections.abc import Callable, Iterator
 
-from buildcfg.base.errors import InputError, enumerate_names, printable, quote, suggest_or_list
-from buildcfg.cli.options import add_selection, load_config
+from buildcfg.base.errors import (
+    InputError,
+    Problems,
+    enumerate_names,
+    printable,
+    quote,
+    suggest_or_list,
+)
+from buildcfg.cli.options import (
+    add_selection,
+    has_selection,
+    load_config,
+    print_notes,
+    resolve_plan,
+)
 from buildcfg.inputs.config import Config, load
+from buildcfg.inputs.config.file import FILE_NAME, with_shipped_presets
 from buildcfg.inputs.config.merging import catalog_of
+from buildcfg.inputs.config.values import ValueReader
 from buildcfg.inputs.dtypes import DESCRIPTIONS, SPELLINGS
-from buildcfg.inputs.targets import ALIASES, TARGETS
-from buildcfg.inputs.targets.products import PRODUCTS
+from buildcfg.inputs.targets import ALIASES
+from buildcfg.inputs.targets.products import FOREIGN_PRODUCTS, PRODUCTS
 from buildcfg.inputs.targets.table import FAMILIES
 from buildcfg.selection import resolve
 from buildcfg.selection.macros import unguarded
@@ -38,8 +53,8 @@ def _dtypes(config: Config) -> Rows:
         yield name, DESCRIPTIONS.get(name, ""), others and f"also {others}"
 
 
-def _targets(_: Config) -> Rows:
-    for name, target in TARGETS.items():
+def _targets(config: Config) -> Rows:
+    for name, target in config.catalog.targets.items():
         yield (
             name,
             ",".join(target.families),
@@ -52,8 +67,10 @@ def _targets(_: Config) -> Rows:
     yield "native", "= the GPUs of this machine"
 
 
-def _products(_: Config) -> Rows:
-    return ((product, target) for target, products in PRODUCTS.items() for product in products)
+def _products(config: Config) -> Rows:
+    for target, products in (*PRODUCTS.items(), *FOREIGN_PRODUCTS.items()):
+        if target in config.catalog.targets:
+            yield from ((product, target) for product in products)
 
 
 def _layouts(config: Config) -> Rows:
@@ -75,7 +92,8 @@ def _axes(config: Config) -> Rows:
 
 
 def _presets(config: Config) -> Rows:
-    return ((name,) for name in config.presets)
+    shipped = with_shipped_presets({}, config.path, ValueReader(config.catalog, Problems()))
+    return ((name,) for name in dict.fromkeys((*config.presets, *shipped)))
 
 
 def _instances(config: Config) -> Rows:
@@ -107,19 +125,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
 
 
-def _config(arguments: argparse.Namespace, topic: str) -> Config:
+def _rows(arguments: argparse.Namespace, topic: str) -> Rows:
     if topic in ("presets", "unguarded"):
-        return load_config(arguments)
+        return _TOPICS[topic](load_config(arguments))
+    if topic == "instances" and has_selection(arguments):
+        plan = resolve_plan(arguments, budget=False)
+        return ((instance.id,) for instance in plan.catalog.select(plan.built))
+    if has_selection(arguments):
+        print_notes([f"these are all {topic}; `buildcfg plan` shows what the selection builds"])
+    elif topic == "instances" and os.path.lexists(FILE_NAME):
+        print_notes([f"this is the whole catalog; --config {FILE_NAME} lists what that selects"])
     # People ask for the names in order to mend a configuration, so only its catalog is read.
     catalog = arguments.catalog or catalog_of(arguments.config)
-    return load(os.devnull, catalog=catalog, environ={})
+    return _TOPICS[topic](load(os.devnull, catalog=catalog, environ={}))
 
 
 def run(arguments: argparse.Namespace) -> int:
     topic = arguments.topic.lower().replace("-", "_").removeprefix("gpu_")
     if topic not in _TOPICS:
         raise InputError(f"cannot list {quote(topic)}", hint=suggest_or_list(topic, _TOPICS))
-    rows = [tuple(map(printable, row)) for row in _TOPICS[topic](_config(arguments, topic))]
+    rows = [tuple(map(printable, row)) for row in _rows(arguments, topic)]
     widths: dict[int, int] = {}
     for row in rows:
         for column, text in enumerate(row[:-1]):  # the last may run on

@@ -104,6 +104,7 @@ class InstanceRow(Model):
 
 class OpTable(Model):
     summary: str = ""
+    elsewhere: Texts = ()
     needs: Names = ()
     instances: tuple[InstanceRow, ...] = ()
 
@@ -158,6 +159,11 @@ class CostTable(Model):
     memory: Annotated[int, BeforeValidator(parse_size)]
 
 
+class FunctionsTable(Model):
+    adds: Texts = ()
+    fails: Texts = ()
+
+
 class CatalogFile(Model):
     format: Literal[1] = 1
     name: str = ""
@@ -168,7 +174,10 @@ class CatalogFile(Model):
     root: str = "."
     targets: Texts = ("amd",)
     extra_dtypes: Names = ()
+    kept_dtypes: Names = ()
     guards: tuple[Literal["dtype", "family", "op"], ...] = ("dtype", "family")
+    functions: FunctionsTable = Field(default_factory=FunctionsTable)
+    generated: Texts = ()
     cost: CostTable | None = None
     groups: dict[Name, Texts] = Field(default_factory=dict)
     families: dict[Name, FamilyTable] = Field(default_factory=dict)

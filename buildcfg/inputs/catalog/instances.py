@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from buildcfg.inputs.catalog.axes import RESERVED, Axes, in_order
+from buildcfg.inputs.catalog.axes import RESERVED, TAG, Axes, in_order
 from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_by, positions_of, union
 from buildcfg.inputs.dtypes import EIGHT_BIT_FLOATS
-from buildcfg.inputs.targets import Target, TargetPattern
+from buildcfg.inputs.targets import KNOWN_TARGETS, TARGETS, Target, TargetPattern
 
 Parameters = tuple[tuple[str, int | str], ...]
 
@@ -50,7 +50,7 @@ class Instance(NamedTuple):
 
     @property
     def kind(self) -> Kind:
-        variant = self.axes if self.source else self.variant
+        variant = tuple(a for a in self.axes if a[0] != TAG) if self.source else self.variant
         return Kind(self.op, self.inputs, self.output, self.layout, variant)
 
 
@@ -64,6 +64,7 @@ class Op:
     name: str
     summary: str
     needs: tuple[str, ...]  # the ops that a composed op runs
+    elsewhere: tuple[str, ...] = ()  # what other libraries call it
 
 
 @dataclass(frozen=True)
@@ -119,11 +120,22 @@ class Catalog:
     root: Path  # what their paths are relative to
     macros: tuple[Macro, ...] = ()
     guards: tuple[str, ...] = ()
+    kept_dtypes: tuple[str, ...] = ()  # count as listed, whatever `dtypes` says
+    states_guards: bool = False  # whether it says how its headers hide what is left out
     source_cost: SourceCost | None = None
+    # Globs for `buildcfg wrap`: of functions' names, and of sources that the build generates.
+    adding_functions: tuple[str, ...] = ()
+    failing_functions: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
 
     @property
     def everything(self) -> Mask:
         return (1 << len(self.instances)) - 1
+
+    @property
+    def targets(self) -> Mapping[str, Target]:
+        """All that a configuration may name."""
+        return KNOWN_TARGETS if self.external else TARGETS
 
     def select(self, mask: Mask) -> list[Instance]:
         return [self.instances[position] for position in positions_of(mask)]

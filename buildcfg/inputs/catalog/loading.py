@@ -219,6 +219,9 @@ class _Loader:
     def catalog(self) -> Catalog:
         settings, ops, families = self.settings, self.ops(), self.families()
         groups, tile_sets = self.groups(list(ops)), self.tile_sets(ops)
+        for index, dtype in enumerate(settings.kept_dtypes):
+            with self.at(self.top, "kept_dtypes", index):
+                find(dtype, self.dtypes, "data type")
         self.problems.raise_any()
         instances = self.instances(ops, Expander(self.dtypes, families, tile_sets))
         self.problems.raise_any()
@@ -232,13 +235,21 @@ class _Loader:
             macro_prefix=settings.macro_prefix,
             abi=abi,
             dtypes=self.dtypes,
-            ops={name: Op(name, entry[0].summary, entry[0].needs) for name, entry in ops.items()},
+            ops={
+                name: Op(name, op.summary, op.needs, op.elsewhere)
+                for name, (op, _, _) in ops.items()
+            },
             groups=groups,
             families=families,
             instances=instances,
             external=bool(instances[0].source),
             root=self.path.parent / settings.root,
             guards=settings.guards,
+            kept_dtypes=settings.kept_dtypes,
+            states_guards=bool(settings.model_fields_set & {"guards", "macros"}),
+            adding_functions=settings.functions.adds,
+            failing_functions=settings.functions.fails,
+            generated=settings.generated,
             source_cost=SourceCost(cost.time, cost.size, cost.memory) if cost else None,
         )
         if settings.macros:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 from buildcfg.base import limits, words
@@ -34,6 +35,21 @@ def find(word: str, names: Collection[str], noun: str, also: Iterable[str] = ())
             f"the glob {quote(word)} matches no {noun}", hint=suggest(word, [*names, *also])
         )
     return found
+
+
+def own_name(catalog: Catalog, word: str) -> str:
+    """A hint if `word` is another library's name for an op, such as aten::mm.default."""
+
+    def bare(name: str) -> str:
+        return name.lower().replace("_", "")
+
+    for piece in map(bare, reversed(re.split(r"[.:]+", word))):
+        ops = [
+            op.name for op in catalog.ops.values() if piece in map(bare, (op.name, *op.elsewhere))
+        ]
+        if ops:
+            return f"{catalog.name} calls that {' or '.join(map(quote, ops))}"
+    return ""
 
 
 class Vocabulary:
@@ -89,6 +105,8 @@ class Vocabulary:
         groups = self.catalog.groups if key == "op" else {}
         if word in groups:
             return word, list(groups[word])
+        if key == "op" and word not in names and (hint := own_name(self.catalog, word)):
+            raise InputError(f"unknown op {quote(typed)}", hint=hint)
         return word, find(word, names, _NOUNS.get(key, key), groups)
 
     def _nearest_id(self, word: str) -> str:

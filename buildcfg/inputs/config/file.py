@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
 
 from buildcfg.base import formats, limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
+from buildcfg.base.version import source_root
+from buildcfg.inputs.catalog import shipped_catalog_path
 from buildcfg.inputs.catalog.axes import RULE_KEYS
 from buildcfg.inputs.config.model import (
     LISTS,
@@ -18,32 +19,14 @@ from buildcfg.inputs.config.model import (
     SelectionTable,
     as_words,
 )
-from buildcfg.inputs.config.settings import Ci, Origin, Rule, Setting
+from buildcfg.inputs.config.presets import overlaid, preset_key, unknown_preset
+from buildcfg.inputs.config.settings import Ci, Layer, Origin, Rule
 from buildcfg.inputs.config.values import Typed, ValueReader
 from buildcfg.inputs.reading import check_format, read_document, validate
 from buildcfg.inputs.reading.spans import KeyPath
 
+FILE_NAME = "ck.toml"
 _PRESET_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
-
-
-@dataclass
-class Layer:
-    """What one source says."""
-
-    settings: dict[str, Setting] = field(default_factory=dict)
-    axes: dict[str, Setting] = field(default_factory=dict)
-    rules: dict[str, list[Rule]] = field(default_factory=lambda: {"exclude": [], "include": []})
-    budget: dict[str, tuple[float, Place]] = field(default_factory=dict)
-    extends: list[Typed] = field(default_factory=list)
-
-
-def preset_key(name: str) -> str:
-    return name.strip("\"' \t").lower()
-
-
-def unknown_preset(name: str, presets: Mapping[str, Layer], place: Place) -> InputError:
-    hint = suggest_or_list(name, presets) or "the configuration defines no presets"
-    return InputError(f"unknown preset {quote(name)}", place, hint)
 
 
 class ConfigReader:
@@ -155,37 +138,13 @@ class ConfigReader:
                 )
             presets[name] = self._layer(table, path, name, values)
             presets[name].extends = self._preset_names(table.extends, (*path, "extends"))
-        self._check_ancestry(presets)
         return presets
 
-    def _check_ancestry(self, presets: Mapping[str, Layer]) -> None:
-        """Reports and cuts each link that is unknown, closes a cycle or goes too deep."""
-        depths: dict[str, int] = {}
-
-        def visit(trail: tuple[str, ...]) -> int:
-            name = trail[-1]
-            if name not in depths:
-                depth, links = 1, presets[name].extends
-                for parent, place in list(links):
-                    with self.problems.caught(place):
-                        links.remove((parent, place))
-                        depth = max(depth, 1 + follow(trail, parent, place))
-                        links.append((parent, place))
-                depths[name] = depth
-            return depths[name]
-
-        def follow(trail: tuple[str, ...], parent: str, place: Place) -> int:
-            if parent not in presets:
-                raise unknown_preset(parent, presets, place)
-            if parent in trail:
-                cycle = " -> ".join((*trail[trail.index(parent) :], parent))
-                raise InputError(f"presets extend each other in a cycle: {cycle}")
-            if len(trail) >= limits.PRESET_DEPTH or visit((*trail, parent)) >= limits.PRESET_DEPTH:
-                raise InputError(f"presets extend too deeply: the limit is {limits.PRESET_DEPTH}")
-            return depths[parent]
-
-        for name in presets:
-            visit((name,))
+    def presets_named(self, presets: Mapping[str, Layer]) -> set[str]:
+        """Those that the file refers to."""
+        links = [link for layer in presets.values() for link in layer.extends]
+        links += self._preset_names(self.file.value.ci.presets, ("ci", "presets"))
+        return {name for name, _ in links}
 
     def ci(self, presets: Mapping[str, Layer]) -> Ci:
         table = self.file.value.ci
@@ -197,16 +156,12 @@ class ConfigReader:
         return Ci(tuple(dict.fromkeys(name for name, _ in names)), table.shards)
 
 
-def lineage(names: Iterable[str], presets: Mapping[str, Layer]) -> list[Layer]:
-    """Each preset after all that it extends, and each of them once."""
-    order: dict[str, Layer] = {}
-
-    def visit(current: str) -> None:
-        if current not in order:
-            for parent, _ in presets[current].extends:
-                visit(parent)
-            order[current] = presets[current]
-
-    for name in names:
-        visit(name)
-    return list(order.values())
+def with_shipped_presets(
+    own: dict[str, Layer], path: Path | None, values: ValueReader
+) -> dict[str, Layer]:
+    """Adds to the presets of the file `path`. The shipped ones name this library's ops."""
+    shipped = source_root() / FILE_NAME
+    ours = values.vocabulary.catalog.path.resolve() == shipped_catalog_path()
+    if not ours or (path and path.resolve() == shipped):
+        return own
+    return overlaid(ConfigReader(shipped, values.problems).presets(values), own)

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from buildcfg.base import limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote
-from buildcfg.base.version import source_root
 from buildcfg.inputs.catalog import Catalog, load_catalog
 from buildcfg.inputs.catalog.loading import catalog_file
-from buildcfg.inputs.config.file import ConfigReader, Layer, lineage, preset_key, unknown_preset
+from buildcfg.inputs.config.environment import (
+    AMBIENT_VARIABLES,
+    VARIABLES,
+    ambient_targets,
+    is_empty,
+    own_values,
+    unread_notes,
+)
+from buildcfg.inputs.config.file import FILE_NAME, ConfigReader, with_shipped_presets
 from buildcfg.inputs.config.model import LISTS
-from buildcfg.inputs.config.settings import Budget, Ci, Config, Origin, Rule, Setting
+from buildcfg.inputs.config.presets import (
+    SHADOWED,
+    check_ancestry,
+    lineage,
+    preset_key,
+    unknown_preset,
+)
+from buildcfg.inputs.config.settings import Budget, Ci, Config, Layer, Origin, Rule, Setting
 from buildcfg.inputs.config.values import NATIVE, Typed, ValueReader
 from buildcfg.inputs.targets import TARGETS, Target, native_targets, parse_target
 from buildcfg.inputs.targets.names import ordered
@@ -23,18 +37,13 @@ Values = str | Iterable[str] | None
 AxisValues = Mapping[str, str | int | Iterable[str | int]]
 PathLike = str | os.PathLike[str]
 
-FILE_NAME = "ck.toml"
-VARIABLES = {"dtypes": "CK_DTYPES", "gpu_targets": "CK_GPU_TARGETS", "ops": "CK_OPS"}
-# Other tools set these, so they count only where nothing of ours names a target.
-AMBIENT_VARIABLES = ("GPU_TARGETS", "AMDGPU_TARGETS", "GPU_ARCHS", "PYTORCH_ROCM_ARCH")
-
 
 def _given(values: Values) -> list[str] | None:
     """None for what is unset. Empty text is unset too; an empty list is not."""
     if values is None:
         return None
     listed = [values] if isinstance(values, str) else [str(value) for value in values]
-    filled = [text for text in listed if words.split(text) or text.strip() == "[]"]
+    filled = [text for text in listed if not is_empty(text)]
     return filled if filled or not listed else None
 
 
@@ -45,39 +54,47 @@ def _axis_texts(axis: Values | AxisValues) -> list[str]:
     return [f"{name}={','.join(map(str, values)) or '[]'}" for name, values in lists.items()]
 
 
-def _layer(lists: Mapping[str, tuple[Values, str]], reader: ValueReader) -> Layer:
+def _layer(
+    values: Mapping[str, Values], source: Callable[[str], str], reader: ValueReader
+) -> Layer:
+    """What the flags say, or the variables. `source` names the one for a key."""
     layer = Layer()
-    for name, (values, source) in lists.items():
-        if (texts := _given(values)) is not None:
-            place = Place(source)
+    for name in LISTS:
+        if (texts := _given(values.get(name))) is not None:
+            place = Place(source(name))
             typed = [(text, place) for text in texts]
             layer.settings[name] = reader.setting(LISTS[name], typed, Origin(place))
+    if texts := _given(values.get("axis")):
+        layer.axes = reader.axis_settings(texts, Origin(Place(source("axis"))))
+    for kind, rules in layer.rules.items():
+        for text in _given(values.get(kind)) or ():
+            rules += reader.rules(text, Origin(Place(source(kind))))
     return layer
 
 
-def _ambient_layer(
-    environ: Mapping[str, str], earlier: Sequence[Layer], reader: ValueReader
-) -> tuple[Layer, list[str]]:
-    variables = [name for name in AMBIENT_VARIABLES if _given(environ.get(name))]
-    layer = Layer()
-    if variables and not any("gpu_targets" in other.settings for other in earlier):
-        used = variables.pop(0)
-        layer = _layer({"gpu_targets": (environ[used], used)}, reader)
-    if not variables:
-        return layer, []
-    setting = next(s for x in (layer, *earlier[::-1]) if (s := x.settings.get("gpu_targets")))
-    return layer, [
-        f"{name}={quote(environ[name])} is not used: the targets come from {setting.origin}"
-        for name in variables
-    ]
+def _ambient_targets(
+    environ: Mapping[str, str], layers: Sequence[Layer], reader: ValueReader, notes: list[str]
+) -> dict[str, Setting]:
+    """The setting from the first of other tools' variables, if `layers` have none."""
+    setting = next((s for layer in layers[::-1] if (s := layer.settings.get("gpu_targets"))), None)
+    found = {}
+    for name in (name for name in AMBIENT_VARIABLES if _given(environ.get(name))):
+        if setting:
+            value = quote(environ[name])
+            notes.append(f"{name}={value} is not used: the targets come from {setting.origin}")
+        elif texts := ambient_targets(name, environ[name], reader.foreign, notes):
+            place = Place(name)
+            setting = reader.setting("target", [(text, place) for text in texts], Origin(place))
+            found["gpu_targets"] = setting
+    return found
 
 
-def _targets(setting: Setting) -> tuple[Target, ...]:
+def _targets(setting: Setting, foreign: bool, notes: list[str]) -> tuple[Target, ...]:
     targets: list[Target] = []
     for name in setting.names or ():
         if name != NATIVE:
-            targets += parse_target(name)
-        elif found := native_targets():
+            targets += parse_target(name, foreign)
+        elif found := native_targets(foreign, notes):
             targets += found
         else:
             raise InputError(
@@ -98,8 +115,8 @@ def _catalog(named: Typed | None, problems: Problems) -> Catalog:
     raise AssertionError("an error was recorded")
 
 
-def _chosen_presets(flag: Values, environ: Mapping[str, str]) -> dict[str, Place]:
-    for values, source in ((flag, "--preset"), (environ.get("CK_PRESET"), "CK_PRESET")):
+def _chosen_presets(flag: Values, variable: str | None) -> dict[str, Place]:
+    for values, source in ((flag, "--preset"), (variable, VARIABLES["preset"])):
         if names := [word for text in _given(values) or () for word, _ in words.split(text)]:
             return dict.fromkeys(map(preset_key, names), Place(source))
     return {}
@@ -142,7 +159,7 @@ def load(
     exclude: Values = None,
     include: Values = None,
     no_rules: bool = False,
-    catalog: PathLike | None = None,
+    catalog: PathLike | Catalog | None = None,
     environ: Mapping[str, str] | None = None,
 ) -> Config:
     """Reads `path` (by default ./ck.toml, if there is one) and applies the later sources.
@@ -156,55 +173,56 @@ def load(
     problems = Problems()
     file = ConfigReader(file_path, problems) if file_path else None
     named = file.catalog() if file else None
-    if catalog:
-        named = os.fspath(catalog), Place("--catalog")
-    reader = ValueReader(_catalog(named, problems), problems)
+    if not isinstance(catalog, Catalog):
+        named = (os.fspath(catalog), Place("--catalog")) if catalog else named
+        catalog = _catalog(named, problems)
+    reader = ValueReader(catalog, problems)
 
-    layers = [file.top(reader) if file else Layer()]
-    chosen = _chosen_presets(preset, environ)
+    top = file.top(reader) if file else Layer()
+    own = own_values(environ)
+    chosen = _chosen_presets(preset, own.get("preset"))
     presets = file.presets(reader) if file else {}
-    if not file and not named:
-        presets = ConfigReader(source_root() / FILE_NAME, problems).presets(reader)
+    undefined = {*chosen, *(file.presets_named(presets) if file else ())} - presets.keys()
+    if undefined or not file:
+        presets = with_shipped_presets(presets, file_path, reader)
+    check_ancestry(presets, problems)
     for name, place in chosen.items():
         with problems.caught():
             if name not in presets:
                 raise unknown_preset(name, presets, place)
-    layers += lineage((name for name in chosen if name in presets), presets)
+    variables = _layer(own, VARIABLES.__getitem__, reader)
+    layers = [top, *lineage((name for name in chosen if name in presets), presets), variables]
     if no_rules:
         layers = [Layer(layer.settings, layer.axes, budget=layer.budget) for layer in layers]
 
-    variables = _layer({key: (environ.get(name), name) for key, name in VARIABLES.items()}, reader)
     given = dict(zip(LISTS, (dtypes, gpu_targets, ops, layouts, families), strict=True))
-    flags = _layer({key: (given[key], "--" + key.replace("_", "-")) for key in LISTS}, reader)
-    flags.axes = reader.axis_settings(_axis_texts(axis), Origin(Place("--axis")))
-    for kind, values in (("exclude", exclude), ("include", include)):
-        for text in _given(values) or ():
-            flags.rules[kind] += reader.rules(text, Origin(Place(f"--{kind}")))
-    ambient, notes = _ambient_layer(environ, [*layers, variables, flags], reader)
+    given |= {"axis": _axis_texts(axis), "exclude": exclude, "include": include}
+    layers.append(_layer(given, lambda key: "--" + key.replace("_", "-"), reader))
+    notes: list[str] = []
+    variables.settings.update(_ambient_targets(environ, layers, reader, notes))
+    notes += unread_notes(environ)
     if file and not file.document.data and file.path.is_file():
         notes.append(f"{file.path} sets nothing, so the defaults hold")
-    variables.settings |= ambient.settings
-    layers += [variables, flags]
 
     settings = {name: Setting() for name in LISTS} | {"gpu_targets": Setting(("cpu",), ("cpu",))}
     budget: dict[str, tuple[float, Place]] = {}
     axes: dict[str, Setting] = {}
     for rank, layer in enumerate(layers):
         budget |= layer.budget
-        for merged, own in ((settings, layer.settings), (axes, layer.axes)):
-            for name, setting in own.items():
+        for merged, lists in ((settings, layer.settings), (axes, layer.axes)):
+            for name, setting in lists.items():
                 merged[name] = replace(setting, origin=replace(setting.origin, rank=rank))
     targets: tuple[Target, ...] = (TARGETS["cpu"],)
     with problems.caught(settings["gpu_targets"].origin.place):
-        targets = _targets(settings["gpu_targets"])
+        targets = _targets(settings["gpu_targets"], reader.foreign, notes)
     ci = file.ci(presets) if file else Ci()
     problems.raise_any()
 
     return Config(
         path=file_path,
         preset=",".join(chosen) or None,
-        presets=tuple(presets),
-        catalog=reader.vocabulary.catalog,
+        presets=tuple(name for name in presets if not name.startswith(SHADOWED)),
+        catalog=catalog,
         targets=targets,
         **settings,
         exclude=_ranked_rules(layers, "exclude"),

@@ -56,6 +56,17 @@ class Rule:
         return self.text
 
 
+@dataclass
+class Layer:
+    """What one source says."""
+
+    settings: dict[str, Setting] = field(default_factory=dict)
+    axes: dict[str, Setting] = field(default_factory=dict)
+    rules: dict[str, list[Rule]] = field(default_factory=lambda: {"exclude": [], "include": []})
+    budget: dict[str, tuple[float, Place]] = field(default_factory=dict)
+    extends: list[tuple[str, Place]] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Budget:
     wheel_size: int | None = None  # bytes
@@ -87,6 +98,9 @@ class Config:
     ci: Ci
     notes: tuple[str, ...]
     axes: Mapping[str, Setting] = field(default_factory=dict)  # those that are given, sorted
+
+    def lists_dtype(self, dtype: str) -> bool:
+        return self.dtypes.holds(dtype) or dtype in self.catalog.kept_dtypes
 
     @property
     def settings(self) -> dict[str, Setting]:

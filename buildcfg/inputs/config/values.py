@@ -26,12 +26,6 @@ _RULE_EXAMPLE = 'a rule is like "op=conv_bwd,dtype=int8|fp8", and ";" separates 
 _AXIS_EXAMPLE = 'write the axis and its values, such as "head_dim=64,128"'
 
 
-def _words(key: str, texts: Iterable[Typed]) -> Iterator[Typed]:
-    for text, place in texts:
-        for word, offset in (split_targets if key == "target" else words.split)(text):
-            yield word, place.narrowed(word, offset)
-
-
 def _refuse_negation(key: str, word: str) -> None:
     """Otherwise the nearest name would be suggested, which means the opposite."""
     if word[0] in "!-~^" and (name := word.lstrip("!-~^")):
@@ -47,6 +41,13 @@ class ValueReader:
     def __init__(self, catalog: Catalog, problems: Problems) -> None:
         self.vocabulary = Vocabulary(catalog)
         self.problems = problems
+        self.foreign = catalog.external  # then targets count for which we have no kernels
+
+    def _words(self, key: str, texts: Iterable[Typed]) -> Iterator[Typed]:
+        for text, place in texts:
+            found = split_targets(text, self.foreign) if key == "target" else words.split(text)
+            for word, offset in found:
+                yield word, place.narrowed(word, offset)
 
     @property
     def axes(self) -> Mapping[str, Collection[str]]:
@@ -72,7 +73,9 @@ class ValueReader:
         spelling: set[str] = set()
         named: dict[str, Place] = {}
         listed = [
-            typed for typed in _words(key, texts) if typed[0].lower() != "none" or "none" in values
+            typed
+            for typed in self._words(key, texts)
+            if typed[0].lower() != "none" or "none" in values
         ]
         for word, place in listed:
             with self.problems.caught(place):
@@ -83,7 +86,11 @@ class ValueReader:
                     spelling.add(canonical)
                 else:
                     native = word.lower() == NATIVE
-                    names = [NATIVE] if native else [target.name for target in parse_target(word)]
+                    names = (
+                        [NATIVE]
+                        if native
+                        else [target.name for target in parse_target(word, self.foreign)]
+                    )
                     spelling.update(names)
                 found.update(names)
                 for found_name in names:
@@ -94,7 +101,7 @@ class ValueReader:
             self.problems.add("gpu_targets is empty", origin.place, hint)
         if key == "target":
             with self.problems.caught(origin.place):
-                ordered(t for name in found - {NATIVE} for t in parse_target(name))
+                ordered(t for name in found - {NATIVE} for t in parse_target(name, self.foreign))
         everything = "all" in spelling and "all" not in values
         names_held = None if everything else tuple(in_order(found))
         return Setting(names_held, tuple(in_order(spelling)), named, origin)
@@ -130,7 +137,7 @@ class ValueReader:
         for key in (key for key in self.rule_keys if key in values):
             spelling: set[str] = set()
             found: set[str] = set()
-            listed = list(_words(key, values[key]))
+            listed = list(self._words(key, values[key]))
             if not listed:
                 place = values[key][0][1] if values[key] else origin.place
                 hint = f"give it a value, or remove it so that the rule matches any {key}"
@@ -138,7 +145,7 @@ class ValueReader:
             for word, place in listed:
                 with self.problems.caught(place):
                     if key == "target":
-                        pattern = parse_pattern(word)
+                        pattern = parse_pattern(word, self.foreign)
                         patterns[pattern.name] = pattern
                         spelling.add(pattern.name)
                     else:

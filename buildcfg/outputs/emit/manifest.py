@@ -32,7 +32,7 @@ def _instance(instance: Instance, target: str, unit: str) -> dict[str, object]:
 
 
 def _file(unit: Unit, in_pack: bool) -> str:
-    if unit.catalog.external:
+    if unit.instances[0].source:
         return unit.source
     return unit.file_name if in_pack else unit.file
 

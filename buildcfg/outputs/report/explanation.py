@@ -43,7 +43,8 @@ def _further_edits(plan: Plan, query: Rule) -> Iterator[str]:
             yield f"remove {enumerate_names(map(quote, sorted(values)), 6)} from {name}"
 
 
-def _edit(plan: Plan, query: Rule, reason: Reason, instances: Sequence[Instance], op: str) -> str:
+def _edit_of_source(reason: Reason, instances: Sequence[Instance], op: str = "") -> str:
+    """The change to the list or rule that gave `reason`, if one did."""
     cause, place = reason.cause, reason.origin.place if reason.origin else None
     where = f"at {place}" if place and place.line else f"in {place}"
     if cause in ("dtypes", "families", "ops", "layouts"):
@@ -56,6 +57,22 @@ def _edit(plan: Plan, query: Rule, reason: Reason, instances: Sequence[Instance]
         return f"add {toml_value(reason.subject)} to axes.{reason.axis} {where}"
     if cause in ("exclude", "include"):
         return f"remove or narrow the rule {where}"
+    return ""
+
+
+def edits_to_build(plan: Plan, pack: Pack, instance: Instance) -> list[str]:
+    """What brings a left-out instance back. Nothing does if the target cannot run it."""
+    return [
+        _edit_of_source(reason, [instance]) or f"ask for it with --include id={instance.id}"
+        for reason in pack.reasons(instance)
+        if not reason.built and reason.cause != "target"
+    ]
+
+
+def _edit(plan: Plan, query: Rule, reason: Reason, instances: Sequence[Instance], op: str) -> str:
+    if edit := _edit_of_source(reason, instances, op):
+        return edit
+    cause = reason.cause
     if cause == "twin":
         family = instances[0].family if instances else ""
         rule = query.text if query.masks.keys() & {"family", "id"} else f"{query},family={family}"

@@ -113,7 +113,7 @@ def summary(plan: Plan) -> list[str]:
         lines.append(
             f"estimated: {format_duration(cost.seconds)} of compiler CPU time, "
             f"{format_size(cost.memory)} a job, {format_size(cost.bytes)}"
-            + ("" if catalog.external else " wheel")
+            + (" wheel" if fixed.bytes else "")
         )
         if fixed.bytes:
             lines.append(

@@ -9,7 +9,7 @@ from typing import Any
 
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.axes import axis_value
-from buildcfg.inputs.config.merging import VARIABLES
+from buildcfg.inputs.config.environment import VARIABLES
 from buildcfg.inputs.config.model import (
     LISTS,
     AxesTable,
@@ -22,7 +22,7 @@ from buildcfg.inputs.config.model import (
 )
 from buildcfg.inputs.config.values import NATIVE
 from buildcfg.inputs.reading import Model
-from buildcfg.inputs.targets import ALIASES, TARGETS
+from buildcfg.inputs.targets import ALIASES
 
 _AXIS_WORD = {"type": ["string", "integer"]}
 
@@ -30,7 +30,7 @@ _AXIS_WORD = {"type": ["string", "integer"]}
 def _completions(catalog: Catalog) -> dict[str, list[str]]:
     return {
         "dtype": ["all", *catalog.dtypes],
-        "target": [*TARGETS, *ALIASES, NATIVE],
+        "target": [*catalog.targets, *ALIASES, NATIVE],
         "op": ["all", *catalog.ops, *catalog.groups],
         "layout": sorted(filter(None, catalog.by_layout)),
         "family": sorted(filter(None, catalog.families)),
