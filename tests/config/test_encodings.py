@@ -4,6 +4,7 @@ import pytest
 
 from buildcfg.base.errors import Problems
 from buildcfg.inputs.reading import read_document, read_text
+from tests.config.support import plan_of
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
@@ -42,3 +43,24 @@ def test_an_empty_file(tmp_path, encoding):
 def test_joined_files_of_bare_words(tmp_path):
     (tmp_path / "file").write_bytes("a\xa0b\r\n".encode("utf-8-sig") * 2)
     assert read_text(tmp_path / "file", 1000) == "a b\na b\n"
+
+
+NAMES = """
+dtypes = ["fp~16", "bf16_"]
+gpu-targets = ["RX_7900_XTX~", "~gfx~942"]
+ops = "gemm,_soft*~"
+"lay~outs_" = ["mk~*"]
+budget = { wheel-size = "1_GB~", build-time = "~1h_30min" }
+exclude = [{ op = "~softmax_", dtype = "bf~16" }]
+presets."small~" = { dtypes = "fp16" }
+presets.tiny = { extends = "sm~all_" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("space", "nothing"), [("\xa0", ""), ("\u202f", "\u200b"), (" ", "\ufeff")]
+)
+def test_invisible_characters_in_names_change_no_plan(write, space, nothing):
+    clean = plan_of(write(NAMES.replace("_", " ").replace("~", ""), "clean.toml"))
+    plan = plan_of(write(NAMES.replace("_", space).replace("~", nothing)))
+    assert (plan.digest, plan.config.budget.wheel_size) == (clean.digest, 10**9)

@@ -155,7 +155,7 @@ def test_index():
     (pack,), (unit,) = plan.packs, plan.units
     name = "gemm_fused_fp16_mk_kn_xdl_any_bias_relu"
     assert index(plan, pack, {unit.id: (1234, 0xBEEF)}).splitlines() == [
-        f"pack format=1 version=0.1.0 abi={plan.catalog.abi} digest={pack.digest}",
+        f"pack format=1 version=0.1.0 abi={plan.catalog.abi} digest={pack.digest} instances=1",
         "target name=gfx90a:xnack+ platform=amd runs_on=gfx90a generic=0 xnack=on sramecc=any "
         "fp8=none wave=64",
         f"unit id={unit.id} file=gemm_fused_fp16.hsaco bytes=1234 crc32=0000beef",

@@ -81,7 +81,7 @@ class ConfigReader:
                 message, hint = f"unknown key {quote(key)}", suggest_or_list(key, values.rule_keys)
             else:
                 message, hint = values.unknown_axis(key)
-            self.problems.add(message, self.document.place((*path, key), key=True), hint)
+            self.problems.add(message, self.file.place((*path, key), key=True), hint)
         return given
 
     def _rule(self, table: RuleTable, path: KeyPath, preset: str, values: ValueReader) -> Rule:

@@ -8,6 +8,7 @@ from buildcfg.base.errors import printable, quote
 from buildcfg.base.quantities import parse_duration, parse_size
 from buildcfg.inputs.reading import Model
 from buildcfg.inputs.reading.spans import KeyPath
+from buildcfg.inputs.reading.text import INVISIBLE
 from buildcfg.inputs.reading.validation import clean_key, kind_of
 
 # Each list, and the key that means the same in a rule.
@@ -32,20 +33,30 @@ _MEANT = {
 }
 
 
+def _visible(value: object) -> str:
+    return str(value).translate(INVISIBLE)
+
+
 def as_words(value: object) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         # A number is a CUDA architecture, such as 8.0.
         if isinstance(item, bool) or not isinstance(item, str | int | float):
             raise ValueError(f'expected a name, not {kind_of(item)}\nwrite "one" or ["one", "two"]')
-    return tuple(map(str, items))
+    return tuple(map(_visible, items))
 
 
 _TEXT_OR_LIST = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 Words = Annotated[tuple[str, ...] | None, PlainValidator(as_words), WithJsonSchema(_TEXT_OR_LIST)]
-Size = Annotated[int | None, BeforeValidator(parse_size), WithJsonSchema({"type": "string"})]
+Size = Annotated[
+    int | None,
+    BeforeValidator(lambda value: parse_size(_visible(value))),
+    WithJsonSchema({"type": "string"}),
+]
 Duration = Annotated[
-    float | None, BeforeValidator(parse_duration), WithJsonSchema({"type": "string"})
+    float | None,
+    BeforeValidator(lambda value: parse_duration(_visible(value))),
+    WithJsonSchema({"type": "string"}),
 ]
 
 

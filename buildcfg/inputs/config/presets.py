@@ -8,13 +8,14 @@ from dataclasses import replace
 from buildcfg.base import limits
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
 from buildcfg.inputs.config.settings import Layer
+from buildcfg.inputs.reading.text import INVISIBLE
 
 # Before the name of a shipped preset that one of the user's hides. No preset can be named so.
 SHADOWED = "shipped "
 
 
 def preset_key(name: str) -> str:
-    return name.strip("\"' \t").lower()
+    return name.translate(INVISIBLE).strip("\"' \t").lower()
 
 
 def unknown_preset(name: str, presets: Mapping[str, Layer], place: Place) -> InputError:
