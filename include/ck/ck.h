@@ -67,9 +67,13 @@ CK_API const char* ck_version(void);
 CK_API const char* ck_commit(void);
 CK_API const char* ck_abi_hash(void);
 
-// Pass CK_CONFIG_DIGEST. CK_VERSION_MISMATCH means that the caller was compiled with the config.h
-// of another build than the installed one.
-CK_API ck_status ck_check_config(const char* digests);
+// All that the caller's ck/config.h says is built, as "op/dtype/target,...".
+#define CK_CONFIG_NEED(op, dtype, target) op "/" dtype "/" target ","
+#define CK_CONFIG_NEEDS (__extension__ "" CK_CONFIG_ROWS(CK_CONFIG_NEED))
+
+// Pass CK_CONFIG_NEEDS to ask for an install that has at least that, or CK_CONFIG_DIGEST to ask for
+// that very selection. Otherwise the status is CK_VERSION_MISMATCH.
+CK_API ck_status ck_check_config(const char* needs);
 
 // ---- Devices ----
 
@@ -174,7 +178,7 @@ typedef enum ck_dtype {
 
 enum { CK_READ_ONLY = 1 };  // ck_tensor.flags
 
-// 152 bytes. Strides count elements, and may be negative, or zero on an input.
+// 152 bytes. Strides count elements, and may be negative. The elements of an input may overlap.
 typedef struct ck_tensor {
   void* data;  // the element whose indices are all zero
   int32_t dtype;
@@ -202,14 +206,14 @@ typedef enum ck_op {
   CK_OP_CONV_BWD_DATA = 10,          // out (shaped as x), dy, w, [bias]: the window, CK_RELU
   CK_OP_CONV_BWD_WEIGHT = 11,        // out (shaped as w), x, dy: the window
   CK_OP_CONV_FWD_QUANT = 12,         // out, x, w, [bias], [scale]: the window, and as GEMM_QUANT
-  CK_OP_ELEMENTWISE = 13,            // out, x, [y]: variant
-  CK_OP_REDUCE = 14,                 // out, x: variant, axes, CK_KEEP_DIMS
-  CK_OP_SOFTMAX = 15,                // out, x: axis
-  CK_OP_NORMALIZE = 16,              // out, x, mean, mean_square, [gamma], [beta]: epsilon
-  CK_OP_LAYERNORM = 17,              // out, x, [gamma], [beta]: epsilon. Both use the last axis
+  CK_OP_ELEMENTWISE = 13,  // out, x, [y]: variant; with CK_Y_IS_ALPHA, alpha in place of y
+  CK_OP_REDUCE = 14,       // out, x: variant, axes, CK_KEEP_DIMS
+  CK_OP_SOFTMAX = 15,      // out, x: axis
+  CK_OP_NORMALIZE = 16,    // out, x, mean, mean_square, [gamma], [beta]: epsilon
+  CK_OP_LAYERNORM = 17,    // out, x, [gamma], [beta]: epsilon. Both use the last axis
 } ck_op;
 
-enum { CK_RELU = 1, CK_KEEP_DIMS = 2 };  // ck_call.flags
+enum { CK_RELU = 1, CK_KEEP_DIMS = 2, CK_Y_IS_ALPHA = 4 };  // ck_call.flags
 
 // 184 bytes and then the operands, without padding. A field that the op does not name is ignored.
 typedef struct ck_call {

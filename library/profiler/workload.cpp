@@ -212,7 +212,11 @@ void Workload::describe_product(const Settings& settings, const ck_instance& mod
   call.beta = 2;
   if (is_quantised()) return describe_quantisation(n);
   if (epilogue != "none") describe(3, output_, {n});
-  if (epilogue.starts_with("add_add")) matrix(4, output_, m, n, false);
+  // The runtime knows which epilogues read d1, and names the slot that it misses.
+  ck_tensor result;
+  if (ck_infer_result(&call, &result) != CK_OK && ck_last_error()->operand == 4) {
+    matrix(4, output_, m, n, false);
+  }
   for (const int slot : {5, 6}) {
     if (is_written(slot)) describe(slot, CK_FP32, {m});
     if (call.op == CK_OP_GEMM_ADD_ADD_LAYERNORM) describe(slot, output_, {n});

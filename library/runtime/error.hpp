@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ck/ck.h"
+#include "float_mode.hpp"
 
 #define CK_PRINTF(pattern, first) __attribute__((format(printf, pattern, first)))
 
@@ -34,6 +35,7 @@ const ck_error& last_error();
 
 template <class Body>
 ck_status guarded(Body body) noexcept {
+  const DefaultFloatMode mode;
   try {
     body();
     return CK_OK;

@@ -12,6 +12,8 @@
 namespace ck::runtime {
 namespace {
 
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 std::string_view trim(std::string_view text) {
@@ -69,7 +71,6 @@ RecordReader::RecordReader(std::string path, std::string_view kind, ck_status st
       status_(status),
       rest_(content_),
       file_kind_(kind) {
-  if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
   if (rest_.find('\0') != rest_.npos) {
     fail(status, "%s is binary or UTF-16; save it as UTF-8", path_.c_str());
   }
@@ -84,8 +85,11 @@ RecordReader::RecordReader(std::string path, std::string_view kind, ck_status st
 
 bool RecordReader::next() {
   while (!rest_.empty()) {
-    ++line_number_;
-    line_ = trim(take_until(rest_, "\n"));
+    if (rest_.data() == content_.data() || rest_.data()[-1] == '\n') ++line_number_;
+    // Each of several joined files may start with a mark, and the one before may lack its newline.
+    const std::size_t mark = rest_.substr(0, rest_.find('\n')).find(byte_order_mark);
+    line_ = trim(mark == rest_.npos ? take_until(rest_, "\n") : rest_.substr(0, mark));
+    if (mark != rest_.npos) rest_.remove_prefix(mark + byte_order_mark.size());
     if (line_.empty() || line_[0] == '#') continue;
     kind_ = line_.substr(0, line_.find_first_of(" \t"));
     // Files that were joined repeat their first record.

@@ -97,16 +97,26 @@ class Trace {
   std::atomic<std::uint64_t> recent_[recent_count];  // spares a repeated call the mutex
 };
 
-Trace* open_trace() {
+// Not a local static: a child that was forked during its initialisation would wait for ever.
+Mutex opening_mutex;
+[[maybe_unused]] const int opening_at_fork = release_in_forked_child<opening_mutex>();
+std::atomic<bool> trace_settled;
+Trace* trace_in_force;
+
+Trace* current_trace() {
+  if (trace_settled.load(std::memory_order_acquire)) return trace_in_force;
+  const Lock lock(opening_mutex);
   const char* path = std::getenv("CK_TRACE");
-  return path && *path ? new Trace(path) : nullptr;
+  if (!trace_in_force && path && *path) trace_in_force = new Trace(path);
+  trace_settled.store(true);
+  return trace_in_force;
 }
 
 }  // namespace
 
 void trace(const Dispatched& dispatched) {
   try {
-    static Trace* const file = open_trace();
+    Trace* const file = current_trace();
     for (int i = 0; file && i < dispatched.lowered.step_count; ++i) file->record(dispatched, i);
   } catch (Error& error) {
     error.message = "CK_TRACE: " + error.message;

@@ -124,6 +124,10 @@ def _replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def _keep_lines(path, count):
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:count]))
+
+
 @pytest.mark.parametrize(
     ("file", "damage", "complaint"),
     [
@@ -132,6 +136,14 @@ def _replace(path, old, new):
         ("packs/cpu/index.txt", lambda path: _replace(path, VERSION, "9.9.9"), "9.9.9"),
         ("packs/cpu/manifest.json", lambda path: path.write_text("{"), "manifest.json"),
         ("packs/cpu/manifest.json", lambda path: path.write_text('{"format": 2}'), "of format 1"),
+        ("packs/cpu/manifest.json", lambda path: path.write_text('{"format": 1}'), "is damaged"),
+        ("packs/cpu/manifest.json", lambda path: _replace(path, '"id"', '"di"'), '"instances"'),
+        ("packs/cpu/reasons.json", lambda path: path.write_text('{"format": 1}'), "is damaged"),
+        ("packs/cpu/reasons.json", lambda path: _replace(path, 'n": ', 'n": 9'), '"reasons"'),
+        ("packs/cpu/index.txt", Path.unlink, "cannot read"),
+        ("packs/cpu/index.txt", lambda path: path.write_text(path.read_text()[:-1]), "cut short"),
+        ("packs/cpu/index.txt", lambda path: _keep_lines(path, 1), "`target` line must follow"),
+        ("packs/cpu/index.txt", lambda path: _keep_lines(path, 3), "cut short"),
         ("lib/libck_kernels.so.1", Path.unlink, "not built or not complete"),
         ("lib/libck_kernels.so.1", lambda path: path.write_text("text"), "cannot be loaded"),
     ],
@@ -142,6 +154,7 @@ def test_a_damaged_installation(tmp_path, cpu_root, file, damage, complaint):
     code = """
         try:
             ck.gemm(np.ones(3, "f2"), np.ones(3, "f2")), ck.build_info()
+            ck.softmax(np.ones(3, "f2"))
         except ck.PackError as error:
             print(error)
     """

@@ -56,7 +56,8 @@ def test_the_result_is_of_the_first_inputs_kind(ck, torch, a):
 
 
 def test_parameters_are_read_and_no_gradient_is_recorded(ck, torch, a):
-    result = ck.gemm(torch.nn.Parameter(a), a)
+    with pytest.warns(UserWarning, match="a requires a gradient"):
+        result = ck.gemm(torch.nn.Parameter(a), a)
     assert type(result) is torch.Tensor
     assert not result.requires_grad
     assert torch.equal(result, a @ a)

@@ -21,7 +21,12 @@ BAD_VALUES = [
     ("gemm", (A, A, A[:5].copy()), {}, r"out has shape \(5, 8\).*\(8, 8\)"),
     ("gemm", (A, A[0], A[:1].copy()), {}, r"out has shape \(1, 8\).*\(8,\)"),
     ("gemm", (A[0, 0], A), {}, r"a has shape \(\)"),
-    ("gemm", (as_strided(A, strides=(16, 4)), A), {}, "a has .* stride 4 .* minimum of 8"),
+    (
+        "gemm",
+        (A, A, as_strided(A.copy(), strides=(16, 4))),
+        {},
+        "out has .* stride 4 .* minimum of 8",
+    ),
     ("gemm", (A, A, as_strided(A.copy(), strides=(0, 4))), {}, "out has .* stride 0 .* minimum"),
     ("gemm", (A, A, READ_ONLY), {}, "out is read-only"),
     ("gemm", (A, A, A.astype(">f4")), {}, "out is read-only"),

@@ -29,10 +29,10 @@ def test_y_may_be_a_number(ck, device, number):
 def test_special_values_follow_numpy(ck, device, function, dtype):
     values = np.array([NAN, INF, -INF, 0, 1, -1, 1000, -1000], dtype)
     arrays = [values[:, None], values] if function in builders.BINARY else [values]
-    if function == "gelu":
-        arrays = [values[values != -INF]]  # libraries differ on zero times infinity
     with np.errstate(all="ignore"):
         expected = reference.elementwise(function, *arrays)
+    if function == "gelu":
+        expected[values == -INF] = 0  # the limit, where the formula has zero times infinity
     result = ck.elementwise(function, *arrays, device=device)
     assert_allclose(result, expected, rtol=8 * np.finfo(dtype).eps, atol=np.finfo(dtype).tiny)
 

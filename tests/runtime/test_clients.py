@@ -105,15 +105,20 @@ def check_components(trimmed, folder):
 def check_left_out_ops(trimmed, cpu_root, folder):
     include = f"-I{trimmed / 'include' / 'ck_kernels'}"
     compile_cpp(include, "-Wundef", "-c", NATIVE / "trimmed_client.cpp", "-o", folder / "client.o")
+    lacking = shutil.copytree(cpu_root, folder / "lacking")
+    index = lacking / "packs" / "cpu" / "index.txt"
+    index.write_text(index.read_text().replace(" op=gemm_quant ", " op=another "))
     outputs = []
-    for root in (trimmed, cpu_root):
+    for root in (trimmed, cpu_root, lacking):
         library = next(root.rglob("libck_kernels.so.1"))
         compile_cpp(
             folder / "client.o", library, f"-Wl,-rpath,{library.parent}", "-o", folder / "client"
         )
         outputs.append(run(folder / "client").stdout)
     assert outputs[0].startswith("0 instances: softmax of fp32 to fp32 is not built for cpu")
-    assert outputs[1].startswith("this program was compiled with the ck/config.h of another build")
+    assert re.fullmatch(r"[1-9]\d* instances: \n", outputs[1])
+    assert outputs[2].startswith("this program was compiled with the ck/config.h of another build")
+    assert "expects gemm_quant/int8/cpu, which is not installed" in outputs[2]
 
 
 def test_find_package_sees_split_packs(cpu_root, tmp_path):
@@ -139,11 +144,17 @@ def test_a_static_destructor_may_call_a_cpu_kernel(cpu_root, tmp_path):
     assert run(tmp_path / "late", MALLOC_MMAP_THRESHOLD_=4096).stdout == "256 256 "
 
 
+def test_the_callers_floating_point_mode_is_kept_and_changes_no_result(cpu_root, tmp_path):
+    compile_cpp(NATIVE / "float_mode.cpp", *client_flags(cpu_root), "-o", tmp_path / "mode")
+    assert run(tmp_path / "mode", CK_NUM_THREADS=3).stdout == "kept=1 same=1 subnormal=1"
+
+
 def test_the_c_call_of_the_manual(cpu_root, tmp_path):
     call = (ROOT / "docs" / "cpp.md").read_text().split("```c\n")[1].split("```")[0]
     (tmp_path / "call.c").write_text(
-        "#include <ck/ck.h>\n#include <stdio.h>\n"
-        f'int main(void) {{ float x[32] = {{0}}, out[32];\n{call}printf("%g", out[31]); }}\n'
+        "#include <ck/ck.h>\n#include <ck/config.h>\n#include <stdio.h>\n"
+        f'int main(void) {{ float x[32] = {{0}}, out[32];\n{call}printf("%g", out[31]);\n'
+        "return ck_check_config(CK_CONFIG_NEEDS); }\n"
     )
     flags = ["-std=c99", "-Wall", "-Wpedantic", "-Werror", *client_flags(cpu_root)]
     run("cc", tmp_path / "call.c", *flags, "-o", tmp_path / "call")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tests.runtime.instances import ANY, FAST, gemm, product
+from tests.runtime.instances import ANY, COMPOSED, FAST, gemm, product
 from tests.runtime.interface import CUDA, HIP, Failure, Status, call, view
 from tests.runtime.programs import ROOT
 
@@ -214,3 +214,13 @@ def test_a_config_header_must_name_installed_packs(bare, write_pack):
     failure = failure_of(bare.invoke, "check_config", b"d1,d2,")
     assert failure.status == Status.VERSION_MISMATCH
     assert "expects the pack d2" in str(failure)
+
+
+def test_a_config_header_is_met_by_any_install_that_has_as_much(bare, write_pack):
+    write_pack("gfx11-generic", ANY | COMPOSED, **GFX11)
+    for need in ("gemm/fp16/gfx1100", "gemm_add_add_layernorm/fp16/gfx11-generic"):
+        bare.invoke("check_config", f"{need},".encode())
+    for need in ("gemm/bf16/gfx1100", "softmax/fp16/gfx1100", "gemm/fp16/gfx942"):
+        failure = failure_of(bare.invoke, "check_config", f"gemm/fp16/gfx1100,{need},".encode())
+        assert failure.status == Status.VERSION_MISMATCH
+        assert f"expects {need}, which is not installed" in str(failure)

@@ -98,10 +98,8 @@ def test_a_wrong_kernel_is_caught_and_not_saved(profiler, cpu_root, tmp_path, op
     lines = index.read_text().splitlines()
     other = next(line for line in lines if f" op={stand_in} " in line and "inputs=fp32" in line)
     entry = re.search(r" unit=\S+ symbol=\S+", other)[0]
-    instances = [
-        re.sub(r" unit=\S+ symbol=\S+", entry, line) for line in lines if f" op={op} " in line
-    ]
-    index.write_text("\n".join([line for line in lines if " op=" not in line] + instances))
+    swapped = (re.sub(r" unit=\S+ symbol=\S+", entry, x) if f" op={op} " in x else x for x in lines)
+    index.write_text("\n".join(swapped) + "\n")
     saved = tmp_path / "tuning.txt"
     problem = profile(
         profiler, op, "--dtype=fp32", "--save", saved, status=1, CK_PACK_PATH=index.parent

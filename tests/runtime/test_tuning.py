@@ -6,9 +6,10 @@ from tests.runtime.instances import ANY, FAST, gemm, product
 from tests.runtime.interface import HIP, Failure, Status
 
 HEAD = "tuning format=1\n"
+SHAPE = "batch:1,m:128,n:256,k:64"
 
 
-def line(instance, shape="batch:1,m:128,n:256,k:64", target="gfx900"):
+def line(instance, shape=SHAPE, target="gfx900"):
     return f"call op=gemm shape={shape} target={target} instance={instance} time_us=1.5\n"
 
 
@@ -37,6 +38,8 @@ def test_a_winner_holds_for_its_problem_only(bare, tune):
     ("text", "chosen"),
     [
         (HEAD + line("any") + HEAD + line("other"), "other"),
+        (f"\ufeff{HEAD}{line('any')}\ufeff{HEAD}{line('other')}", "other"),
+        (f"\ufeff{HEAD}call shape={SHAPE} target=gfx900 instance=any\ufeff{HEAD}", "any"),
         (HEAD + line("any") + line("left_out"), "any"),
         (HEAD + line("any", target="gfx906"), "fast"),
         ("\ufeff# mine\r\n\r\n" + (HEAD + "  " + line("any")).replace("\n", " \r\n"), "any"),

@@ -46,11 +46,11 @@ BAD_ARGUMENTS = [
     (product(a=v(4, BIG)), 1, "index limit of 2147418112"),
     (product(a=v(4, 5, strides=(2**62, 1))), 1, "limit of 2^50"),
     (
-        call("gemm", v(8, 8), v(8, 8, strides=(4, 1)), v(8, 8)),
-        1,
+        call("gemm", v(8, 8, strides=(4, 1)), v(8, 8), v(8, 8)),
+        0,
         "stride 4 on axis 0, below the minimum of 8",
     ),
-    (product(b=v(5, 6, strides=(1, -4))), 2, "stride -4 on axis 1, below the minimum of 5"),
+    (product(out=v(4, 6, strides=(1, -3))), 0, "stride -3 on axis 1, below the minimum of 4"),
     (product(out=v(4, 6, strides=(0, 1))), 0, "stride 0 on axis 0, below the minimum of 1"),
     (product(out=v(4, 6, strides=(1, 1))), 0, "below the minimum of 6"),
     (product(out=v(4, 6, data=4096), b=v(5, 6, data=4096 + 92)), 0, "out overlaps b"),
@@ -89,6 +89,8 @@ BAD_ARGUMENTS = [
     (call("conv_bwd_weight", v(6, 4, 3), v(2, 4, 8), v(2, 5, 6)), 2, "dy has shape (2, 5, 6)"),
     (call("elementwise", v(4), v(4), variant="add"), 2, "y is required by add"),
     (call("elementwise", v(4), v(4), v(4), variant="exp"), 2, "y must be absent"),
+    (call("elementwise", v(4), v(4), variant="exp", flags=4), 2, "y must be absent"),
+    (call("elementwise", v(4), v(4), v(4), variant="add", flags=4), 2, "CK_Y_IS_ALPHA"),
     (call("elementwise", v(4), v(4), v(3), variant="add"), 2, "does not broadcast"),
     (
         call("elementwise", v(4, data=4096), v(4, data=4100), variant="exp"),

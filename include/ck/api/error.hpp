@@ -28,9 +28,9 @@ inline void check(ck_status status) {
   if (status != CK_OK) throw Error(status, ck_last_error()->message, ck_last_error()->operand);
 }
 
-// Throws if the program was compiled with the config.h of another build.
+// Throws if the install lacks something that the program's config.h says is built.
 inline void check_config() {
-  [[maybe_unused]] static const bool checked = (check(ck_check_config(CK_CONFIG_DIGEST)), true);
+  [[maybe_unused]] static const bool checked = (check(ck_check_config(CK_CONFIG_NEEDS)), true);
 }
 
 }  // namespace detail

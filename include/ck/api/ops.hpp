@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "ck/api/call.hpp"
 
@@ -184,6 +185,15 @@ inline Call elementwise(const Tensor& out, Function function, const Tensor& x,
                                         "gelu",    "sigmoid",  "tanh",     "exp",    "sqrt"};
   return detail::with_variant(Call(CK_OP_ELEMENTWISE, {out, x, y}),
                               names[static_cast<int>(function)]);
+}
+
+// The number is taken in fp32, or for fp64 in fp64. A template, so that `{}` stays an absent y.
+template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
+Call elementwise(const Tensor& out, Function function, const Tensor& x, Number y) {
+  Call call = elementwise(out, function, x);
+  call.raw().flags |= CK_Y_IS_ALPHA;
+  call.raw().alpha = static_cast<double>(y);
+  return call;
 }
 
 // Negative axes count from the end.

@@ -86,6 +86,8 @@ enum class Function : int {
   sqrt,
 };
 
+constexpr bool is_binary(Function function) { return function < Function::copy; }
+
 enum class Reduction : int { sum, mean, max, min };
 
 // The operands of elementwise, reduce, softmax, normalize and layernorm, all broadcast to `shape`.
@@ -94,9 +96,11 @@ enum class Reduction : int { sum, mean, max, min };
 // them. `out` may be the very same view as `x` or `y`, except in reduce.
 struct RowArguments {
   RowOperand x;
-  RowOperand y;                  // elementwise, for functions of two arguments
-  RowOperand mean, mean_square;  // normalize: fp32, stride zero along the row
-  RowOperand gamma, beta;        // normalize and layernorm: optional, of the type of x
+  RowOperand y;  // elementwise, for functions of two arguments; if absent, `number` stands in
+  // normalize: fp32, stride zero along the row. Without mean_square, the mean is only an estimate,
+  // and the kernel takes the row's own statistics.
+  RowOperand mean, mean_square;
+  RowOperand gamma, beta;  // normalize and layernorm: optional, of the type of x
   RowOperand out;
   index_t shape[max_rank];
   int outer_rank, rank;
@@ -104,6 +108,7 @@ struct RowArguments {
   Function function;
   Reduction reduction;
   double epsilon;
+  double number;
 };
 
 }  // namespace ck

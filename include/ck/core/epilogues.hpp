@@ -10,10 +10,12 @@
 
 namespace ck::epilogue {
 
-// An epilogue that reads `Operands` D tensors of the output's type.
+// An epilogue that reads `Operands` D tensors of the output's type. The runtime learns that count
+// from here: its build finds each line that starts with `struct name :`.
 template <int Operands>
 struct Reads {
   static constexpr int operands = Operands;
+  static constexpr bool named_by_callers = true;  // as the `variant` of a call
   template <class Output>
   using d0_type = Output;
   template <class Output>
@@ -25,14 +27,29 @@ struct Reads {
   }
 };
 
-// Integers wrap around, as they do in the sum itself.
-template <class T>
-CK_INLINE T add(T a, T b) {
-  if constexpr (is_integer<T>) return T(unsigned(a) + unsigned(b));
-  return a + b;
+// A sum of integers is exact, and then saturated.
+template <class T, class... Others>
+CK_INLINE T add(T first, Others... others) {
+  if constexpr (is_integer<T>) {
+    return T(max(-0x80000000ll, min(0x7fffffffll, ((long long)first + ... + others))));
+  } else {
+    return (first + ... + others);
+  }
+}
+
+// As in BLAS, a factor of zero drops its term, even one that is NaN or infinite.
+template <Real T>
+CK_INLINE T term(double factor, T value) {
+  return T(factor) * select(factor == 0, T(0), value);
+}
+
+// a + b, rounded once. The halves cannot overflow, and each is exact in fp32.
+CK_INLINE float sum_as_float(int a, int b) {
+  return float((a >> 16) + (b >> 16)) * 0x1p16f + float((a & 0xffff) + (b & 0xffff));
 }
 
 struct none : Reads<0> {
+  static constexpr bool named_by_callers = false;
   template <class T>
   static CK_INLINE T apply(T c, T, T, const EpilogueScalars&) {
     return c;
@@ -55,6 +72,7 @@ struct bias_relu : Reads<1> {
 
 // For convolutions, where a run-time switch saves an instance of each tile.
 struct bias_activation : Reads<1> {
+  static constexpr bool named_by_callers = false;
   template <class T>
   static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars& scalars) {
     const T sum = add(c, d0);
@@ -65,7 +83,7 @@ struct bias_activation : Reads<1> {
 struct add_add : Reads<2> {
   template <class T>
   static CK_INLINE T apply(T c, T d0, T d1, const EpilogueScalars&) {
-    return add(add(c, d0), d1);
+    return add(c, d0, d1);
   }
 };
 
@@ -83,13 +101,14 @@ struct bilinear : Reads<1> {
     if constexpr (is_integer<T>) {
       return round_to_int(clamp(scalars.alpha * c + scalars.beta * d0, -0x1p31, 0x1p31 - 1));
     } else {
-      return T(scalars.alpha) * c + T(scalars.beta) * d0;
+      return term(scalars.alpha, c) + term(scalars.beta, d0);
     }
   }
 };
 
 // d0 is an int32 bias and d1 an fp32 scale, for which alpha stands in.
 struct requantize : Reads<2> {
+  static constexpr bool named_by_callers = false;
   template <class>
   using d0_type = int;
   template <class>
@@ -101,9 +120,12 @@ struct requantize : Reads<2> {
   }
 
   static CK_INLINE int apply(int c, int d0, float d1, const EpilogueScalars& scalars) {
-    // Any bound past int8's range, less the zero point, keeps the rounding exact.
-    const float scaled = clamp(float(add(c, d0)) * d1, scalars.relu ? 0.0f : -1024.0f, 1024.0f);
-    return max(-128, min(127, add(round_to_int(scaled), scalars.zero_point)));
+    // Any bound past int8's range, less the zero point, keeps the rounding exact. NaN, which
+    // only a scale can bring in, counts as zero.
+    const float product = sum_as_float(c, d0) * d1;
+    const float scaled =
+        clamp(select(product == product, product, 0.0f), scalars.relu ? 0.0f : -1024.0f, 1024.0f);
+    return max(-128, min(127, round_to_int(scaled) + scalars.zero_point));
   }
 };
 

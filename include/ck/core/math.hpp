@@ -210,6 +210,7 @@ CK_INLINE T fast_divide(T x, T y) {
 template <Real T>
 CK_INLINE T gelu(T x) {
   constexpr double linear = -2 * 0.79788456080286535588 * log2_e<double>;
+  x = select(x < T(-64), T(-64), x);  // the result is zero by then, and -inf / inf would be NaN
   const T exponent = x * multiply_add(x * x, T(linear * 0.044715), T(linear));
   return fast_divide(x, T(1) + ck::exp2(exponent));
 }

@@ -13,9 +13,10 @@ struct elementwise {
 
   static void run(const RowArguments& arguments, Context& context) {
     const Rows rows(arguments);
-    const bool binary = arguments.y.data != nullptr;
+    const bool has_y = arguments.y.data != nullptr;
+    const Real number = Real(arguments.number);
     // A transposed input is read in squares, so that both sides use whole cache lines.
-    const bool squares = rows.interleaves(arguments.x) || (binary && rows.interleaves(arguments.y));
+    const bool squares = rows.interleaves(arguments.x) || (has_y && rows.interleaves(arguments.y));
     const index_t width = min(arguments.length, squares ? 64 : capacity);
     const index_t size = min(capacity / width, rows.height());
     const offset_t pieces = ceil_div(arguments.length, width);
@@ -29,7 +30,12 @@ struct elementwise {
       };
       Real* buffer = static_cast<Real*>(scratch);
       const Block<const Real> x = read(arguments.x, buffer);
-      const Block<const Real> y = binary ? read(arguments.y, buffer + capacity) : x;
+      Block<const Real> y = x;
+      if (has_y) {
+        y = read(arguments.y, buffer + capacity);
+      } else if (is_binary(arguments.function)) {
+        y = staged(context, Block<const Real>{&number, 0, 0}, 1, columns.count, buffer + capacity);
+      }
       produce(context, rows.block<T>(arguments.out, group, columns.first), group.rows.count,
               columns.count, buffer + 2 * capacity, [&](const Block<Real>& out) {
                 for (index_t row = 0; row < group.rows.count; ++row) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ck/core/functions.hpp"
-#include "ck/cpu/row_passes.hpp"
+#include "ck/cpu/layernorm.hpp"
 
 namespace ck::cpu {
 
@@ -12,6 +12,7 @@ struct normalize {
   using T = typename Instance::input0;
 
   static void run(const RowArguments& arguments, Context& context) {
+    if (!arguments.mean_square.data) return layernorm<Instance>::run(arguments, context);
     const Rows rows(arguments);
     RowPasses<T>::for_each_group(arguments, context, [&](RowPasses<T>& passes) {
       const auto means = rows.block<const float>(arguments.mean, passes.group(), 0);

@@ -14,10 +14,11 @@ struct elementwise : tile::RowKernel<P> {
     const auto x = team.template view<T>(launch.rows.x);
     const auto y = team.template view<T>(launch.rows.y);
     const auto out = team.template view<T>(launch.rows.out);
+    const auto number = accumulator_t<T>(launch.rows.number);
     CK_NO_UNROLL
     for (index_t column = team.begin; column < team.end; column += team.step()) {
       auto values = x.load(column);
-      const auto others = y.data ? y.load(column) : typename elementwise::Values{};
+      const auto others = y.data ? y.load(column) : broadcast<elementwise::width>(number);
       visit<accumulator_t<T>>(launch.rows.function, [&](auto function) CK_ALWAYS_INLINE {
         values = map(function, values, others);
       });

@@ -1,4 +1,4 @@
-// Normalises rows whose mean and mean square are given.
+// Normalises rows by a given mean and mean square, or about an estimate of the mean.
 #pragma once
 
 #include "ck/tile/rows.hpp"
@@ -13,10 +13,22 @@ struct normalize : tile::RowKernel<P> {
     const tile::RowTeam<P> team(launch, shared);
     const tile::NormalizedRow<P> out(team);
     const Real mean = team.template view<float, 1>(launch.rows.mean).load(0)[0];
-    const Real mean_square = team.template view<float, 1>(launch.rows.mean_square).load(0)[0];
-    const Real factor = inverse_deviation(mean_square - mean * mean, launch.rows.epsilon);
-    tile::HeldRow<P>(team, launch.rows.x).each([&](index_t column, auto x) CK_ALWAYS_INLINE {
-      out.store(column, x, mean, factor);
+    const tile::HeldRow<P> row(team, launch.rows.x);
+    Real error = 0, variance;  // `error` is what `mean` lacks of the row's own
+    if (launch.rows.mean_square.data) {
+      variance = team.template view<float, 1>(launch.rows.mean_square).load(0)[0] - mean * mean;
+    } else {
+      const Real length = Real(launch.rows.length);
+      const auto offset = [=](Real x) CK_ALWAYS_INLINE { return x - mean; };
+      error = row.total(Sum<Real>{}, offset) / length;
+      const auto square = [=](Real x) CK_ALWAYS_INLINE {
+        return (offset(x) - error) * (offset(x) - error);
+      };
+      variance = row.total(Sum<Real>{}, square) / length;
+    }
+    const Real factor = inverse_deviation(variance, launch.rows.epsilon);
+    row.each([&](index_t column, auto x) CK_ALWAYS_INLINE {
+      out.store(column, x - broadcast<normalize::width>(mean), error, factor);
     });
   }
 };

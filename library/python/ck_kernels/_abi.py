@@ -32,6 +32,7 @@ ORDINALS: Final = 65536  # a ck_device is platform * ORDINALS + ordinal
 READ_ONLY: Final = 1
 RELU: Final = 1
 KEEP_DIMS: Final = 2
+Y_IS_ALPHA: Final = 4
 
 # A ck_call is packed rather than filled field by field, which is many times faster. Its parts are
 # size, the op's fields, stream, instance, the op's parameters, and a ck_tensor for each operand.

@@ -54,6 +54,9 @@ class Call:
 
     def run(self) -> Record:
         """Returns the record that ran."""
+        for kind in dict.fromkeys(self.kinds.values()):
+            if isinstance(kind, NativeKind) and kind.before_read:
+                kind.before_read(self.arrays, self.inputs_of(kind))
         runtime = _runtime.library()
         for other in self.other_streams:
             _runtime.check(runtime.ck_stream_wait(self.device, self.stream, other))
@@ -84,6 +87,11 @@ class Call:
             and self._in_place()
             and all(v is None or v.owner is a for v, a in zip(self.views, self.arrays, strict=True))
         )
+
+    def inputs_of(self, kind: NativeKind) -> tuple[tuple[int, str], ...]:
+        """The slot and the name of each."""
+        slots = (s for s, each in self.kinds.items() if each is kind and s not in self.written)
+        return tuple((slot, self.request.op.operands[slot]) for slot in slots)
 
     def _in_place(self) -> bool:
         return all(placed is view for placed, view in zip(self.placed, self.views, strict=True))

@@ -22,8 +22,10 @@ class _Plan:
     __slots__ = (
         "address",
         "allocators",
+        "before_read",
         "ck_run",
         "fields",
+        "inputs",
         "outs",
         "pack",
         "record",
@@ -36,6 +38,7 @@ class _Plan:
         self.fields, self.pack = record.fields, record.pack
         self.ck_run = _runtime.library().ck_run
         self.address, self.stream = kind.address, kind.stream_getter(call.device)
+        self.before_read, self.inputs = kind.before_read, call.inputs_of(kind)
         self.allocators = tuple(call.allocators.items())
         given = (slot for slot, view in enumerate(call.views) if view is not None)
         self.slots = tuple((slot, record.address_field(slot)) for slot in given)
@@ -62,6 +65,8 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     except (KeyError, TypeError, RuntimeError):  # new, or bad in a way that Call will explain
         pass
     else:
+        if plan.before_read:
+            plan.before_read(arrays, plan.inputs)
         for slot, allocate in plan.allocators:
             arrays[slot] = allocate()
         for before_write, slot, name in plan.outs:
@@ -71,7 +76,7 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
         try:
             for slot, field in plan.slots:
                 fields[field] = address(arrays[slot])
-        except RuntimeError:  # a tensor without memory has the signature of one with it
+        except RuntimeError:  # under torch.func, a new result has no memory of its own
             return _run_anew(request, arrays)
         status = plan.ck_run(plan.pack(*fields))
         if not status:

@@ -89,9 +89,3 @@ def to_numpy(dtype: Dtype) -> np.dtype[Any]:
         ) from None
     result: np.dtype[Any] = np.dtype(getattr(ml_dtypes, dtype.array_name))
     return result
-
-
-def rounded(value: float, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
-    """A number as an array without axes. It never fails: the op will judge the data type."""
-    with np.errstate(invalid="ignore"):
-        return np.array(value).astype(dtype)

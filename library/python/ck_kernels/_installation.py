@@ -16,6 +16,24 @@ if TYPE_CHECKING:
 
 _ENTRY_POINT_GROUP = "ck_kernels.packs"
 _FORMAT = 1
+# What the loader reads of each file: a type, a list of one shape, or the keys of an object.
+_SHAPES: dict[str, Any] = {
+    "manifest.json": {
+        "digest": str,
+        "dtypes": [str],
+        "ops": [str],
+        "composed": [{"op": str, "dtype": str}],
+        "instances": [{"id": str}],
+    },
+    "reasons.json": {
+        "gpu_targets": [str],
+        "arguments": [str],
+        "reasons": [{"kind": str, "text": str, "arguments": list | None}],
+        "absent": [
+            dict.fromkeys(("op", "inputs", "output", "layout", "epilogue"), str) | {"reason": int}
+        ],
+    },
+}
 
 
 def root() -> Path:
@@ -79,11 +97,34 @@ def read_json(folder: str, name: str) -> dict[str, Any]:
     path = Path(folder, name)
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise PackError(f"{path} cannot be read ({error}); reinstall its wheel") from None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise PackError(
             f"{path} is not of format {_FORMAT}, the one that this ck_kernels reads; "
             "install a core and packs of one version"
         )
+    damaged = [key for key, shape in _SHAPES[name].items() if not _fits(content.get(key), shape)]
+    if name == "reasons.json" and not damaged and not _reasons_are_whole(content):
+        damaged = ["reasons"]
+    if damaged:
+        raise PackError(f'{path} is damaged: it has no valid "{damaged[0]}"; reinstall its wheel')
     return content
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and all(
+            key in value and _fits(value[key], each) for key, each in shape.items()
+        )
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(item, shape[0]) for item in value)
+    return isinstance(value, shape)
+
+
+def _reasons_are_whole(build: dict[str, Any]) -> bool:
+    reasons = build["reasons"]
+    return all(0 <= row["reason"] < len(reasons) for row in build["absent"]) and all(
+        _fits(reason.get("arguments" if reason["kind"] == "left_out" else "possible_on"), [str])
+        for reason in reasons
+    )

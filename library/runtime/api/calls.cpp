@@ -11,8 +11,8 @@ static_assert(sizeof(ck_tensor) == 152 && offsetof(ck_call, operands) == 184);
 
 const ck_error* ck_last_error(void) { return &last_error(); }
 
-ck_status ck_check_config(const char* digests) {
-  return guarded([&] { check_config(&required(digests, "digests")); });
+ck_status ck_check_config(const char* needs) {
+  return guarded([&] { check_config(&required(needs, "needs")); });
 }
 
 ck_status ck_add_packs(const char* folder) {

@@ -1,6 +1,7 @@
 // The matrix products. Slots 3 and 4 are the D operands, and slots 5 and 6 the statistics.
+#define CK_PLATFORM_CPU 1  // for the epilogues, of which only the constants are read here
 #include "calls/lower.hpp"
-#include "calls/memory_rules.hpp"
+#include "ck/core/epilogues.hpp"
 #include "packs/registry.hpp"
 
 namespace ck::runtime {
@@ -19,18 +20,33 @@ void check_matrix(const Call& call, int slot) {
     call.reject(slot, "has shape %s, but must have %s2 axes", shape_text(matrix).c_str(),
                 batched ? "at least " : "");
   }
-  check_minimum_strides(call, slot, matrix.rank - 2);
 }
 
+struct EpilogueFacts {
+  std::string_view name;
+  int operands;
+  bool named_by_callers;
+};
+
+#define CK_EPILOGUE(name) {#name, epilogue::name::operands, epilogue::name::named_by_callers},
+constexpr EpilogueFacts epilogues[] = {
+#include "epilogues.inc"  // made by CMakeLists.txt, from ck/core/epilogues.hpp
+};
+#undef CK_EPILOGUE
+
 void check_epilogue(const Call& call) {
-  const std::string_view name = call.variant;
-  const bool one = name == "bias" || name == "bias_relu" || name == "bilinear";
-  const bool two = name == "add_add" || name == "add_add_fastgelu";
-  if (one && call.has(4)) call.reject(4, "must be absent: %s reads only d0", call.variant);
-  if (two && !call.has(4)) call.reject(4, "is required by %s", call.variant);
-  // An epilogue that was added to the catalog needs no entry here.
-  if (one || two || any_pack_has_epilogue(call.facts().name, name)) return;
-  call.variant_among({"bias", "bias_relu", "add_add", "add_add_fastgelu", "bilinear"});
+  for (const EpilogueFacts& known : epilogues) {
+    if (!known.named_by_callers || known.name != call.variant) continue;
+    if (call.has(4) == (known.operands > 1)) return;
+    call.reject(4, call.has(4) ? "must be absent: %s reads only d0" : "is required by %s",
+                call.variant);
+  }
+  if (any_pack_has_epilogue(call.facts().name, call.variant)) return;
+  std::string choices;
+  for (const EpilogueFacts& known : epilogues) {
+    if (known.named_by_callers) choices.append(choices.empty() ? "" : ", ") += known.name;
+  }
+  call.reject(-1, "unknown variant \"%s\"; choose from %s", call.variant, choices.c_str());
 }
 
 const char* epilogue_of(const Call& call) {
@@ -94,10 +110,6 @@ ck_tensor infer_gemm(const Call& call) {
   if (is_multi_d(call.op)) check_epilogue(call);
   call.expect_broadcast(3, quantised ? CK_INT32 : dtype, result);
   call.expect_broadcast(4, quantised ? CK_FP32 : dtype, result);
-  for (const int slot : {3, 4}) {
-    const int rank = call.operands[slot].rank;
-    if (call.has(slot) && rank >= 2) check_minimum_strides(call, slot, rank - 2);
-  }
   if (call.op == CK_OP_GEMM_ADD_ADD_LAYERNORM) {
     check_epsilon(call);
     call.expect_broadcast(5, dtype, result);
@@ -168,7 +180,8 @@ void Lowered::use_scratch(float* statistics) {
   GemmArguments& product = std::get<GemmArguments>(steps[0].problem);
   RowArguments& rows = std::get<RowArguments>(steps[1].problem);
   rows.mean.data = product.mean = statistics;
-  rows.mean_square.data = product.mean_square = statistics + product.m;
+  // The variance would cancel in a mean square, so the second step takes it from the row.
+  product.mean_square = statistics + product.m;
 }
 
 }  // namespace ck::runtime

@@ -64,7 +64,7 @@ ck_tensor infer_result(const Call& call) {
 void lower(const Call& call, Lowered& lowered) {
   const ck_tensor result = infer_result(call);
   call.expect_shape(0, result.rank, result.shape);
-  check_minimum_strides(call, 0, 0);
+  check_minimum_strides(call, 0);
   lowered.empty = is_empty(result);
   call.facts().lower(call, lowered);
   if (call.purpose() == Purpose::run) check_overlap(call, in_place_inputs(call.op));

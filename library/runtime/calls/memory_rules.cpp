@@ -77,15 +77,14 @@ bool same_view(const ck_tensor& out, const ck_tensor& input) {
 
 }  // namespace
 
-void check_minimum_strides(const Call& call, int slot, int first_axis) {
+void check_minimum_strides(const Call& call, int slot) {
   const ck_tensor& tensor = call.operands[slot];
   if (is_empty(tensor)) return;
-  const bool written = call.facts().slots[slot].use == Slot::output;
-  for (int axis = first_axis; axis < tensor.rank; ++axis) {
+  for (int axis = 0; axis < tensor.rank; ++axis) {
     const int64_t stride = magnitude(tensor.strides[axis]);
-    if (tensor.shape[axis] == 1 || (stride == 0 && !written)) continue;
+    if (tensor.shape[axis] == 1) continue;
     int64_t minimum = 1;
-    for (int other = first_axis; other < tensor.rank; ++other) {
+    for (int other = 0; other < tensor.rank; ++other) {
       const int64_t finer = magnitude(tensor.strides[other]);
       if (finer < stride || (finer == stride && other > axis)) {
         minimum += (tensor.shape[other] - 1) * finer;

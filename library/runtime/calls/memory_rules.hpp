@@ -5,8 +5,8 @@
 
 namespace ck::runtime {
 
-// From `first_axis` on, each stride must clear the axes with smaller strides. Inputs may broadcast.
-void check_minimum_strides(const Call& call, int slot, int first_axis);
+// Each stride of a result must clear the axes with smaller strides.
+void check_minimum_strides(const Call& call, int slot);
 
 // No output may share a byte with another operand, but slot 0 may be the very same view as one of
 // the first `in_place_inputs` inputs.

@@ -28,9 +28,11 @@ Reduction reduction_of(const Call& call) {
 }
 
 ck_tensor infer_elementwise(const Call& call) {
-  const bool binary = function_of(call) < Function::copy;
-  if (binary && !call.has(2)) call.reject(2, "is required by %s", call.variant);
-  if (!binary && call.has(2)) call.reject(2, "must be absent: %s reads only x", call.variant);
+  const bool binary = is_binary(function_of(call)), number = call.flags & CK_Y_IS_ALPHA;
+  if (number && call.has(2)) call.reject(2, "must be absent with the flag CK_Y_IS_ALPHA");
+  const bool given = number || call.has(2);
+  if (binary && !given) call.reject(2, "is required by %s", call.variant);
+  if (!binary && given) call.reject(2, "must be absent: %s reads only x", call.variant);
   call.expect_dtype(2, call.operands[1].dtype);
   return call.common_shape(1, 2, 0);
 }
@@ -154,6 +156,7 @@ void lower_rows(const Call& call, Lowered& lowered) {
   arguments.epsilon = call.epsilon;
   if (call.op == CK_OP_ELEMENTWISE) {
     arguments.function = function_of(call);
+    arguments.number = call.alpha;
     lay_out(call, whole, strides, nullptr, slots, arguments);
   } else {
     if (reduce) arguments.reduction = reduction_of(call);
@@ -170,7 +173,7 @@ Step lower_final_normalize(const Call& call) {
   arguments.gamma.data = call.operands[5].data;
   arguments.beta.data = call.operands[6].data;
   arguments.epsilon = call.epsilon;
-  StrideTable strides = {{}, {}, {1}, {1}};
+  StrideTable strides = {{}, {}, {1}};
   call.broadcast(0, 2, out.shape, strides[0]);
   call.broadcast(0, 2, out.shape, strides[1]);
   call.broadcast(5, 2, out.shape, strides[4]);

@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include <atomic>
-#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -30,7 +29,6 @@ struct Job {
   LoopBody body;
   const void* closure;
   offset_t count;
-  std::fenv_t environment{};  // the caller's rounding and flush-to-zero modes, for equal bits
   std::atomic<offset_t> next_index = 0;
   std::atomic<int> helpers = 0;  // pool threads that are in drain(); changed under the lock
   Job* older = nullptr;
@@ -95,7 +93,6 @@ class Pool {
       ++job->helpers;
       lock.unlock();
 
-      std::fesetenv(&job->environment);
       job->drain();
 
       lock.lock();
@@ -133,7 +130,6 @@ Pool* pool() {
 
 void run_on_pool(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
   Job job{body, closure, count};
-  std::fegetenv(&job.environment);
   if (Pool* shared = pool()) {
     shared->run(job, static_cast<int>(count < threads ? count : threads) - 1);
   } else {

@@ -149,6 +149,7 @@ const PackContents* Pack::read_contents() const {
   if (record.text("digest") != digest) {
     record.reject("the pack was replaced while this process ran; start it again");
   }
+  const std::size_t promised = record.number("instances");  // an index may leave it out
   PackContents contents;
   std::vector<Unit*> units;
   while (record.next()) {
@@ -159,6 +160,9 @@ const PackContents* Pack::read_contents() const {
     Instance** link = &contents.buckets[instance->kind_key % PackContents::bucket_count];
     while (*link) link = &(*link)->next_in_bucket;
     *link = instance;
+  }
+  if (contents.instances.size() < promised || !record.ends_with_newline()) {
+    record.reject("the index is cut short; install its pack again");
   }
   contents.instances.push_back(nullptr);
   return new PackContents(std::move(contents));

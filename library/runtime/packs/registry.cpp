@@ -37,7 +37,9 @@ const std::string& library_folder = *new std::string([] {
 
 // Whether `folder` is a pack.
 bool add_if_pack(PackList& packs, const std::string& folder) {
-  if (access((folder + "/index.txt").c_str(), F_OK) != 0) return false;
+  // One that has lost its index is still a pack, to be refused for that.
+  const auto has = [&](const char* file) { return access((folder + file).c_str(), F_OK) == 0; };
+  if (!has("/index.txt") && !has("/reasons.json")) return false;
   const std::string path = real_path(folder);
   for (std::size_t i = 0; i < packs.size(); ++i) {
     if (packs[i].folder == path) return true;
@@ -80,6 +82,30 @@ const PackList* discover() {
   return new PackList(std::move(packs));
 }
 
+bool holds(const Pack& pack, std::string_view op, std::string_view dtype) {
+  if (op == "gemm_add_add_layernorm") {
+    return holds(pack, "gemm_bias_add_reduce", dtype) && holds(pack, "normalize", dtype);
+  }
+  for (const ck_instance* instance : pack.contents().instances) {
+    if (instance && instance->op == op && list_contains(instance->inputs, dtype)) return true;
+  }
+  return false;
+}
+
+// `need` is a pack's digest, or "op/dtype/target".
+bool is_met(std::string_view need, const PackList& packs) {
+  std::string_view target = need;
+  const std::string_view op = take_until(target, "/"), dtype = take_until(target, "/");
+  for (std::size_t i = 0; i < packs.size(); ++i) {
+    const Pack& pack = packs[i];
+    if (pack.refusal) continue;
+    if (pack.digest == need) return true;
+    const bool serves = pack.target == target || list_contains(pack.runs_on, target);
+    if (serves && holds(pack, op, dtype)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 const PackList& installed_packs() {
@@ -110,20 +136,23 @@ bool any_pack_has_epilogue(std::string_view op, std::string_view epilogue) {
   return false;
 }
 
-void check_config(std::string_view digests) {
+void check_config(std::string_view needs) {
   const PackList& packs = installed_packs();
-  std::string installed;
-  for (std::size_t i = 0; i < packs.size(); ++i) {
-    if (!packs[i].refusal) installed.append(installed.empty() ? "" : ",") += packs[i].digest;
-  }
-  while (!digests.empty()) {
-    const std::string digest(take_until(digests, ","));
-    if (digest.empty() || list_contains(installed, digest)) continue;
+  while (!needs.empty()) {
+    const std::string need(take_until(needs, ","));
+    if (need.empty() || is_met(need, packs)) continue;
+    std::string installed;
+    for (std::size_t i = 0; i < packs.size(); ++i) {
+      const Pack& pack = packs[i];
+      installed += pack.refusal ? format("\n  %s is refused: %s", pack.folder, pack.refusal)
+                                : format("\n  %s (%s)", pack.target, pack.digest.c_str());
+    }
     fail(CK_VERSION_MISMATCH,
          "this program was compiled with the ck/config.h of another build of ck-kernels: it "
-         "expects the pack %s, and the installed packs are: %s. Compile it again against the "
-         "installed headers, or add the missing pack to CK_PACK_PATH",
-         digest.c_str(), installed.empty() ? "none" : installed.c_str());
+         "expects %s%s, which is not installed. Compile it again against the installed headers, "
+         "or add the missing pack to CK_PACK_PATH. The installed packs are:%s",
+         need.find('/') == need.npos ? "the pack " : "", need.c_str(),
+         installed.empty() ? " none" : installed.c_str());
   }
 }
 

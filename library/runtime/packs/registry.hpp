@@ -24,6 +24,6 @@ void add_packs(const char* folder);
 
 bool any_pack_has_epilogue(std::string_view op, std::string_view epilogue);
 
-void check_config(std::string_view digests);
+void check_config(std::string_view needs);
 
 }  // namespace ck::runtime

@@ -52,8 +52,9 @@ const char* input_rejection(const Lines& lines, bool is_a, bool tensor_map) {
       return CK_REJECT(" has a stride that is negative, or 2^40 bytes or more");
     }
   }
-  return lines.line_stride == 0 && lines.count > 1 ? CK_REJECT(" is broadcast within a matrix")
-                                                   : nullptr;
+  if (lines.count == 1 || lines.line_stride >= lines.length) return nullptr;
+  return lines.line_stride == 0 ? CK_REJECT(" is broadcast within a matrix")
+                                : CK_REJECT(" has lines that overlap");
 }
 #undef CK_REJECT
 

@@ -54,7 +54,7 @@ int lanes_log2_along(index_t loads, int loads_per_thread, const KernelShape& sha
 
 Teams teams_of(const RowArguments& rows, const KernelShape& shape, const GpuShape& gpu) {
   const bool reduces = shape.kernel == "reduce";
-  const bool maps = shape.kernel == "elementwise" || shape.kernel == "normalize";
+  const bool maps = shape.kernel == "elementwise" || rows.mean_square.data != nullptr;
   const int width = width_of(shape), loads_per_thread = shape.items ? shape.items : reduces ? 8 : 4;
   const index_t loads = rows.length / width;
 

@@ -83,6 +83,8 @@ static void convolutions() {
 static void rows() {
   EXPECT(
       gives(kernels::elementwise(c, kernels::Function::subtract, a, row), out, {-9, 22, -7, 24}));
+  EXPECT(gives(kernels::elementwise(c, kernels::Function::subtract, a, 2), out, {-1, 0, 1, 2}));
+  EXPECT(gives(kernels::elementwise(c, kernels::Function::copy, a, {}), out, {1, 2, 3, 4}));
   EXPECT(gives(kernels::elementwise(c, kernels::Function::sqrt, a), out, {1, 1.4142f, 1.7321f, 2}));
   EXPECT(gives(kernels::reduce({out, {2}}, kernels::Reduction::sum, a, {0}), out, {4, 6}));
   EXPECT(

@@ -13,7 +13,7 @@ from ck_kernels._arrays.cupy_kind import CupyKind
 from ck_kernels._arrays.foreign_kind import ForeignKind
 from ck_kernels._arrays.kind import Kind, NativeKind
 from ck_kernels._arrays.numpy_kind import NumpyKind
-from ck_kernels._arrays.torch_kind import TorchKind
+from ck_kernels._arrays.torch_kind import TorchKind, being_traced
 from ck_kernels._errors import DtypeError
 
 # NativeKind.signature for each type that has been seen.
@@ -52,6 +52,12 @@ def _classify(array: Any, name: str) -> type[Kind]:
         raise DtypeError(f"{name} is a masked array, and no kernel reads masks; pass its .filled()")
     if isinstance(array, (np.ndarray, np.generic)):
         return NumpyKind
+    if _is_instance(array, "torch.fx", "Proxy"):
+        raise being_traced(name)
+    if _is_instance(array, "torch._subclasses.fake_tensor", "FakeTensor"):
+        raise being_traced(f"{name}, a fake tensor without memory,")
+    if _is_instance(array, "torch.nn.parameter", "UninitializedTensorMixin"):
+        raise DtypeError(f"{name} has no memory yet; run its lazy module once")
     if _is_instance(array, "torch", "Tensor"):
         return TorchKind
     if _is_instance(array, "cupy", "ndarray"):

@@ -41,10 +41,6 @@ class CupyKind(NativeKind):
 
         return strided_allocator(empty, layout)
 
-    def constant(self, value: float, like: Any) -> Any:
-        with like.device:
-            return self._cupy.full((), value, like.dtype)
-
     def stream_getter(self, device: int) -> Callable[[], int]:
         if device == _devices.HOST:
             return default_stream

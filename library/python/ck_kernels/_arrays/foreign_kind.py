@@ -6,11 +6,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ck_kernels import _dtypes
 from ck_kernels._arrays import dlpack
 from ck_kernels._arrays.kind import Kind
-from ck_kernels._arrays.view import Layout, View, allocate, copy_span
-from ck_kernels._devices import HOST
+from ck_kernels._arrays.view import Layout, View, allocate
 
 
 def _library(array: Any) -> str:
@@ -33,14 +31,6 @@ class ForeignKind(Kind):
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
         row_major = Layout.dense(layout.dtype, layout.shape)  # some libraries import no other
         return lambda: dlpack.DLPackArray(allocate(row_major, device))
-
-    def constant(self, value: float, like: Any) -> Any:
-        model = dlpack.view_of(like, "x", 0)
-        layout = Layout(model.layout.dtype, (), ())
-        number = _dtypes.rounded(value, _dtypes.to_numpy(layout.dtype))
-        view = allocate(layout, model.device)
-        copy_span(view, View(number.ctypes.data, layout, HOST, True, number), 0)
-        return dlpack.DLPackArray(view)
 
     def result(self, array: Any, like: Any) -> Any:
         if hasattr(like, "__array_namespace__"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ck_kernels._arrays.view import Layout, View
@@ -24,10 +24,6 @@ class Kind(abc.ABC):
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
         """A function that makes a new array. The layout is dense, in any order of axes."""
 
-    @abc.abstractmethod
-    def constant(self, value: float, like: Any) -> Any:
-        """An array without axes, of the type and on the device of `like`."""
-
     def result(self, array: Any, like: Any) -> Any:
         """What the caller gets for an array from `allocator`, once it is written."""
         return array
@@ -36,6 +32,8 @@ class Kind(abc.ABC):
 class NativeKind(Kind):
     """A library that is known here: its arrays are read directly, and its streams are followed."""
 
+    # Optional: called first, with a call's arrays and the slot and name of this kind's inputs.
+    before_read: Callable[[Sequence[Any], Sequence[tuple[int, str]]], None] | None = None
     # Optional: called with an `out` and its name, before that is written.
     before_write: Callable[[Any, str], None] | None = None
 

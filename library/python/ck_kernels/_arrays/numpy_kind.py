@@ -42,8 +42,5 @@ class NumpyKind(NativeKind):
         dtype = _dtypes.to_numpy(layout.dtype)
         return strided_allocator(lambda shape: np.empty(shape, dtype), layout)
 
-    def constant(self, value: float, like: Any) -> Any:
-        return _dtypes.rounded(value, like.dtype)
-
     def stream_getter(self, device: int) -> Callable[[], int]:
         return default_stream

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Hashable
+import warnings
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ck_kernels import _devices, _dtypes
@@ -16,11 +17,14 @@ from ck_kernels._errors import ArgumentError, DtypeError
 class TorchKind(NativeKind):
     def __init__(self) -> None:
         self._torch = sys.modules["torch"]
+        self.before_read = self._check_recorders
         self.before_write = self._record_write
 
     @staticmethod
     def signature(array: Any) -> Hashable:
-        return array.shape, array.stride(), array.dtype, array.device, array.is_neg()
+        storage = array.untyped_storage()
+        memory = storage.nbytes() if storage.data_ptr() else None
+        return array.shape, array.stride(), array.dtype, array.device, array.is_neg(), memory
 
     @staticmethod
     def address(array: Any) -> int:
@@ -43,14 +47,9 @@ class TorchKind(NativeKind):
         copied = array.is_neg()
         if copied:
             array = array.resolve_neg()
-        try:
-            address = array.data_ptr()
-        except RuntimeError as error:
-            raise DtypeError(
-                f"{name} has no memory of its own; ops cannot run under torch.func or tracing"
-            ) from error
         layout = Layout.counted_in_elements(dtype, array.shape, array.stride())
-        return View(address, layout, self.device(array, name), copied, array)
+        _check_memory(array, name, layout)
+        return View(array.data_ptr(), layout, self.device(array, name), copied, array)
 
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
         torch = self._torch
@@ -63,11 +62,6 @@ class TorchKind(NativeKind):
             device=torch.device(*where),
         )
 
-    def constant(self, value: float, like: Any) -> Any:
-        # Through fp64, so that a value beyond the type's range becomes infinite, as in NumPy.
-        wide = self._torch.full((), value, dtype=self._torch.float64, device=like.device)
-        return wide.to(like.dtype)
-
     def stream_getter(self, device: int) -> Callable[[], int]:
         if device == _devices.HOST:
             return default_stream
@@ -77,6 +71,27 @@ class TorchKind(NativeKind):
             return functools.partial(raw_stream, ordinal)
         return lambda: self._torch.cuda.current_stream(ordinal).cuda_stream
 
+    def _check_recorders(self, arrays: Sequence[Any], inputs: Sequence[tuple[int, str]]) -> None:
+        """A kernel runs behind PyTorch's back, so whatever records its operators would miss it."""
+        torch = self._torch
+        in_a_mode = torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack()
+        if torch._C._is_tracing() or (in_a_mode and _is_making_a_graph()):
+            raise being_traced(inputs[0][1])
+        for slot, name in inputs:
+            if arrays[slot].requires_grad and torch.is_grad_enabled():
+                _warn_of_lost_gradient(name)
+                break
+        if torch.autograd.forward_ad._current_level >= 0:
+            for slot, name in inputs:
+                self._refuse_tangent(arrays[slot], name)
+
+    def _refuse_tangent(self, array: Any, name: str) -> None:
+        if self._torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise ArgumentError(
+                f"{name} has a forward-mode gradient, and ck_kernels computes none; "
+                "pass its .detach(), or wrap the call in a torch.autograd.Function with a jvp"
+            )
+
     def _record_write(self, array: Any, name: str) -> None:
         """Keeps autograd from using values that a kernel has replaced."""
         if array.requires_grad and self._torch.is_grad_enabled():
@@ -84,5 +99,53 @@ class TorchKind(NativeKind):
                 f"{name} requires a gradient, and ck_kernels records none; "
                 "call it under torch.no_grad(), or pass another tensor"
             )
+        self._refuse_tangent(array, name)
         if not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
+
+
+def being_traced(name: str) -> DtypeError:
+    return DtypeError(
+        f"{name} is being traced or exported, and the graph would lack this call of ck_kernels; "
+        "call it eagerly, or wrap it in a torch.library.custom_op"
+    )
+
+
+def _is_making_a_graph() -> bool:
+    """Other modes, such as a counter of operations, only watch."""
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    core = sys.modules["torch"]._C
+    fakes = core._get_dispatch_mode(core._TorchDispatchModeKey.FAKE)
+    return fakes is not None or (proxies is not None and proxies.get_proxy_mode() is not None)
+
+
+def _check_memory(array: Any, name: str, layout: Layout) -> None:
+    """The address of a tensor without memory may be just its offset, and so not null."""
+    try:
+        storage = array.untyped_storage()
+        address, size = storage.data_ptr(), storage.nbytes()
+    except RuntimeError:
+        address = size = None
+    needed = layout.span[1]
+    if address is None or (needed and size and not address):
+        raise DtypeError(
+            f"{name} has no memory of its own: it is a wrapper, such as a DTensor, or is under "
+            "torch.func. Pass a plain tensor, such as a DTensor's .to_local() or .full_tensor()"
+        )
+    end = array.storage_offset() * layout.dtype.bytes + needed
+    if needed and size < end:
+        raise ArgumentError(
+            f"{name} needs {end} bytes of its storage, which has {size}: it was freed or resized"
+        )
+
+
+def _warn_of_lost_gradient(name: str) -> None:
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("ck_kernels."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(
+        f"{name} requires a gradient, and ck_kernels records none: backward() will not reach it, "
+        "or the layers before it, through this call. For inference, call it under "
+        "torch.no_grad(); to train, wrap it in a torch.autograd.Function",
+        stacklevel=level,
+    )

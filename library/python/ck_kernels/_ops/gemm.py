@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Final, Literal, TypeAlias, get_args
 
 from ck_kernels._arrays import rank_of
 from ck_kernels._dispatch import run
 from ck_kernels._errors import ArgumentError
+from ck_kernels._inventory import instances
 from ck_kernels._ops.arguments import (
     Array,
     ArrayT,
@@ -81,6 +83,12 @@ def batched_gemm(
     return result
 
 
+@functools.cache
+def _all_epilogues() -> dict[str, bytes]:
+    """With those that were added to the catalog of an installed pack."""
+    return _EPILOGUES | {each.epilogue: each.epilogue.encode() for each in instances("*multi_d")}
+
+
 def _multi_d_settings(
     op: Op, epilogue: str | None, d1: Array | None, alpha: float, beta: float
 ) -> bytes:
@@ -88,8 +96,9 @@ def _multi_d_settings(
     scaled = alpha != 1.0 or beta != 1.0
     if epilogue is None:
         epilogue = "bilinear" if scaled else "bias" if d1 is None else "add_add"
-    variant = choice("epilogue", epilogue, _EPILOGUES)
-    if scaled and epilogue != "bilinear":
+    built_in = isinstance(epilogue, str) and epilogue in _EPILOGUES
+    variant = _EPILOGUES[epilogue] if built_in else choice("epilogue", epilogue, _all_epilogues())
+    if scaled and built_in and epilogue != "bilinear":
         raise ArgumentError(f'alpha and beta belong to the epilogue "bilinear", not "{epilogue}"')
     return make_settings(op, variant=variant, alpha=alpha, beta=beta)
 
@@ -100,7 +109,7 @@ def gemm_multi_d(
     d0: Array,
     d1: Array | None = None,
     *,
-    epilogue: Epilogue | None = None,
+    epilogue: Epilogue | str | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     out: Array | None = None,
@@ -116,8 +125,8 @@ def gemm_multi_d(
         d1: Likewise.
         epilogue: "bias" is c + d0, "bias_relu" relu(c + d0), "add_add" c + d0 + d1,
             "add_add_fastgelu" the tanh form of gelu(c + d0 + d1), and "bilinear"
-            alpha * c + beta * d0. The default is the one without an activation that uses the
-            arguments given.
+            alpha * c + beta * d0, where a factor of zero drops its term. The default is the one
+            without an activation that uses the arguments given.
     """
     settings = _multi_d_settings(_MULTI_D, epilogue, d1, alpha, beta)
     result: ArrayT = run((_MULTI_D, settings, device, instance), [out, a, b, d0, d1])
@@ -130,7 +139,7 @@ def batched_gemm_multi_d(
     d0: Array,
     d1: Array | None = None,
     *,
-    epilogue: Epilogue | None = None,
+    epilogue: Epilogue | str | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     out: Array | None = None,

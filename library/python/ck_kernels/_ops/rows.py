@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Final, Literal, TypeAlias, get_args
 
 from ck_kernels import _abi
-from ck_kernels._arrays import SIGNATURES, kind_of, rank_of
+from ck_kernels._arrays import SIGNATURES, rank_of
 from ck_kernels._dispatch import run
 from ck_kernels._errors import ArgumentError
 from ck_kernels._ops.arguments import (
@@ -55,12 +55,15 @@ def elementwise(
         function: Of two arguments: "add", "subtract", "multiply", "divide", "maximum", "minimum".
             Of one: "copy", "negative", "abs", "relu", "gelu" (the tanh form), "sigmoid", "tanh",
             "exp", "sqrt".
-        y: An array of the type of `x`, or a number, which is rounded to that type.
+        y: An array of the type of `x`, or a number, which is taken in fp32 (for fp64, in fp64).
         out: May be `x` or `y` itself.
     """
     settings = choice("function", function, _FUNCTIONS)
     if y is not None and type(y) not in SIGNATURES and is_number(y):
-        y = kind_of(x, "x").constant(real("y", y), x)
+        settings = make_settings(
+            _ELEMENTWISE, flags=_abi.Y_IS_ALPHA, variant=function.encode(), alpha=real("y", y)
+        )
+        y = None
     result: ArrayT = run((_ELEMENTWISE, settings, device, instance), [out, x, y])
     return result
 
