@@ -147,8 +147,9 @@ def gather_groups(session: nox.Session, places: list[Path]) -> None:
         folder = Path("dist") / group
         wheels: dict[str, Path] = {}
         for wheel in (file for file in files if file.suffix == ".whl"):
-            if not filecmp.cmp(wheels.setdefault(wheel.name, wheel), wheel, shallow=False):
-                session.error(f"{wheel} differs from {wheels[wheel.name]}")
+            first = wheels.setdefault(wheel.name.partition("-")[0], wheel)  # whatever its version
+            if not filecmp.cmp(first, wheel, shallow=False):
+                session.error(f"{wheel} differs from {first}")
         if wheels:
             session.run("python", "-m", "buildcfg", "audit", *map(str, wheels.values()))
             folder.mkdir(parents=True, exist_ok=True)

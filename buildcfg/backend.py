@@ -6,6 +6,7 @@ target needs them.
 
 import argparse
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -13,14 +14,19 @@ from scikit_build_core import build as scikit_build
 
 from buildcfg.base.errors import InputError, suggest_or_list
 from buildcfg.base.files import write_file
-from buildcfg.base.version import commit
+from buildcfg.base.version import VERSION
 from buildcfg.build.audit.comparison import audit
-from buildcfg.build.audit.contents import wheel_contents
+from buildcfg.build.audit.contents import read_archive, wheel_contents
+from buildcfg.build.folder import HOST_VARIABLES
+from buildcfg.build.ownership import require_no_other_project
 from buildcfg.build.prepare import largest_job
+from buildcfg.build.shipped_files import digest, note_left_out, own_files, provenance, source_files
 from buildcfg.build.toolchain.gpu import needed_packages
 from buildcfg.build.toolchain.jobs import default_jobs, requested_jobs
 from buildcfg.build.toolchain.launcher import find_launcher
 from buildcfg.build.toolchain.programs import find_program
+from buildcfg.build.wheel.archive import Wheel, seal_wheel
+from buildcfg.build.wheel.versions import local_version
 from buildcfg.cli.build_options import add_compilation, exiting_on_error
 from buildcfg.cli.options import load_config
 from buildcfg.selection import resolve
@@ -32,7 +38,7 @@ Settings = dict[str, str | list[str]]
 _NAMES = ("preset", "dtypes", "gpu-targets", "ops", "layouts", "families", "axis")
 _LISTS = (*_NAMES, "exclude", "include")
 _VALUES = ("config", "gpu-compiler", "compiler-cache", "distcc-hosts")
-_SWITCHES = ("no-rules", "locked")
+_SWITCHES = ("no-rules", "locked", "release")
 _FLAGS = (*_LISTS, *_VALUES, *_SWITCHES)
 _TRUTHS = {"": True, "1": True, "true": True, "yes": True, "on": True}
 _TRUTHS |= {"0": False, "false": False, "no": False, "off": False}
@@ -72,7 +78,7 @@ class _Request:
         words = [
             f"--{flag}" if flag in _SWITCHES else f"--{flag}={text}"
             for flag, text in self.flags.items()
-            if text
+            if text and flag != "release"
         ]
         return resolve(load_config(parser.parse_args(words)))
 
@@ -80,8 +86,23 @@ class _Request:
         packages = needed_packages(self.plan().targets, self.flags.get("gpu-compiler", ""))
         return [package.requirement for package in packages]
 
+    def version(self) -> str:
+        """Frontends ask for it before the build, so it goes by the sources and not the binaries."""
+        # The wheel of an sdist must have the version that the sdist declares.
+        if self.flags.get("release") or Path("PKG-INFO").exists():
+            return VERSION
+        plan = self.plan()
+        settings = {name: os.environ.get(name, "") for name in HOST_VARIABLES}
+        settings |= {key: str(value) for key, value in self.others.items() if "cmake." in key}
+        settings["gpu-compiler"] = self.flags.get("gpu-compiler", "")
+        code = source_files() | {key: os.fsencode(text) for key, text in settings.items()}
+        return local_version(digest(code), plan.targets, plan.digest)
+
     def start_build(self, plan: Plan) -> Settings:
         """Sets the job count and compiler, and returns the settings for scikit-build-core."""
+        folder = self.others.get("build-dir") or self.others.get("skbuild.build-dir")
+        if folder := os.environ.get("SKBUILD_BUILD_DIR") or folder:
+            require_no_other_project(Path(str(folder)))
         launcher = find_launcher("none", self.flags.get("distcc-hosts", ""))
         jobs = requested_jobs() or default_jobs(launcher, largest_job(plan.units))
         os.environ["MAX_JOBS"] = os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = str(jobs)
@@ -92,6 +113,7 @@ class _Request:
         defines: Settings = {
             f"cmake.define.CK_{flag.upper().replace('-', '_')}": self.flags.get(flag, "")
             for flag in _FLAGS
+            if flag != "release"
         }
         return defines | self.others
 
@@ -117,8 +139,12 @@ def get_requires_for_build_sdist(config_settings: Settings | None = None) -> lis
 def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: Settings | None = None
 ) -> str:
-    others = _Request(config_settings).others
-    return scikit_build.prepare_metadata_for_build_wheel(metadata_directory, others)
+    request = _Request(config_settings)
+    version = request.version()
+    name = scikit_build.prepare_metadata_for_build_wheel(metadata_directory, request.others)
+    folder = Path(metadata_directory, name)
+    write_file(folder / "METADATA", _with_version((folder / "METADATA").read_bytes(), version))
+    return folder.rename(folder.with_name(name.replace(VERSION, version))).name
 
 
 @exiting_on_error()
@@ -137,13 +163,31 @@ def build_wheel(
 ) -> str:
     request = _Request(config_settings)
     plan = request.plan()
+    version = request.version()
+    note_left_out()
     with tempfile.TemporaryDirectory() as scratch:
-        name = scikit_build.build_wheel(scratch, request.start_build(plan), metadata_directory)
-        data = (Path(scratch) / name).read_bytes()
-    audit(wheel_contents(name, data))
-    check_wheel_size(plan, len(data))
-    write_file(Path(wheel_directory) / name, data)
-    return name
+        # Without the prepared metadata, whose version scikit-build-core would not recognise.
+        name = scikit_build.build_wheel(scratch, request.start_build(plan))
+        wheel = _complete(Wheel(name, (Path(scratch) / name).read_bytes()), version)
+    audit(wheel_contents(wheel.file_name, wheel.data))
+    check_wheel_size(plan, len(wheel.data))
+    write_file(Path(wheel_directory) / wheel.file_name, wheel.data)
+    return wheel.file_name
+
+
+def _complete(built: Wheel, version: str) -> Wheel:
+    """Adds the sources to what CMake installed, and sets the version."""
+    project, plain, tag = built.file_name.removesuffix(".whl").split("-", 2)
+    old, new = (f"{project}-{each}.dist-info/" for each in (plain, version))
+    files = read_archive(built.file_name, built.data) | source_files()
+    del files[f"{old}RECORD"]
+    files[f"{old}METADATA"] = _with_version(files[f"{old}METADATA"], version)
+    names = sorted(files, key=lambda name: (name.startswith(old), name))
+    return seal_wheel(f"{project}-{version}", tag, {n.replace(old, new): files[n] for n in names})
+
+
+def _with_version(metadata: bytes, version: str) -> bytes:
+    return re.sub(rb"(?m)^Version: .*", f"Version: {version}".encode(), metadata, count=1)
 
 
 @exiting_on_error()
@@ -161,10 +205,10 @@ def build_editable(
 def build_sdist(sdist_directory: str, config_settings: Settings | None = None) -> str:
     """An sdist holds all sources whatever the selection, and the commit for version.h."""
     settings = _Request(config_settings).others
-    if Path("COMMIT").exists():
-        return scikit_build.build_sdist(sdist_directory, settings)
+    own = own_files(sdist=True)
+    settings["sdist.include"] = ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", name) for name in own]
     with tempfile.TemporaryDirectory() as scratch:
-        record = Path(scratch) / "COMMIT"
-        record.write_text(f"{commit()}\n", encoding="utf-8")
-        settings[f"sdist.force-include.{record}"] = "COMMIT"
+        for name, data in provenance(own).items():
+            write_file(Path(scratch, name), data)
+            settings[f"sdist.force-include.{Path(scratch, name)}"] = name
         return scikit_build.build_sdist(sdist_directory, settings)

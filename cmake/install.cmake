@@ -10,8 +10,8 @@ install(TARGETS ck_kernels LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" ${namel
 install(TARGETS ck-profiler RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
 
 install(FILES include/ck/ck.h include/ck/kernels.hpp DESTINATION "${CK_INSTALL_INCLUDEDIR}/ck")
-install(DIRECTORY include/ck/api DESTINATION "${CK_INSTALL_INCLUDEDIR}/ck")
-install(DIRECTORY "${CK_GENERATED_DIR}/include/" DESTINATION "${CK_INSTALL_INCLUDEDIR}")
+install(DIRECTORY "${CK_GENERATED_DIR}/include/" DESTINATION "${CK_INSTALL_INCLUDEDIR}"
+  FILES_MATCHING REGEX "/(config\\.h|config\\.hpp|version\\.h)$")
 
 # The package finds everything relative to its own folder, so an install can move.
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/ck_kernels")
@@ -31,11 +31,14 @@ if(CK_WHEEL)
   set(CK_PACKAGE_SITE_DIR ../../../..)
 endif()
 
-file(GLOB package_files CONFIGURE_DEPENDS library/package/*.cmake cmake/modules/*.cmake)
-file(GLOB package_templates CONFIGURE_DEPENDS library/package/*.cmake.in)
-foreach(template IN LISTS package_templates)
-  cmake_path(GET template STEM LAST_ONLY name)
-  configure_file("${template}" "package/${name}" @ONLY)
-  list(APPEND package_files "${PROJECT_BINARY_DIR}/package/${name}")
+foreach(file IN LISTS CK_OWN_FILES)
+  if(file MATCHES "^include/(.*)/")
+    install(FILES "${file}" DESTINATION "${CK_INSTALL_INCLUDEDIR}/${CMAKE_MATCH_1}")
+  elseif(file MATCHES "([^/]*)\\.in$")
+    set(name "${CMAKE_MATCH_1}")
+    configure_file("${file}" "package/${name}" @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/package/${name}" DESTINATION "${package_dir}")
+  else()
+    install(FILES "${file}" DESTINATION "${package_dir}")
+  endif()
 endforeach()
-install(FILES ${package_files} DESTINATION "${package_dir}")

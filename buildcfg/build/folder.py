@@ -14,17 +14,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from buildcfg.base.errors import BuildError, InputError
+from buildcfg.base.errors import BuildError
 from buildcfg.base.files import write_file
 from buildcfg.base.version import source_root
 from buildcfg.build.audit.contents import folder_contents
+from buildcfg.build.damage import record_products, remove_damaged_products
+from buildcfg.build.ownership import LOCK
 from buildcfg.build.prepare import GENERATED, TOOLCHAIN
 from buildcfg.build.toolchain.programs import require_build_tool
 from buildcfg.build.toolchain.scripts import write_manylinux_compiler
 from buildcfg.selection.plan import Unit
 
 # CMake reads these only when it configures a folder for the first time.
-_HOST_VARIABLES = ("CXX", "CXXFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "CMAKE_TOOLCHAIN_FILE")
+HOST_VARIABLES = ("CXX", "CXXFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "CMAKE_TOOLCHAIN_FILE")
 _STATUS = re.compile(r"\[\d+/\d+\] ")
 
 
@@ -47,7 +49,7 @@ class BuildFolder:
             # Zig's linker has no --dependency-file.
             command += [f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF"]
             command += ["-DCK_MANYLINUX=ON"]
-        settings = json.dumps([command, [os.environ.get(name, "") for name in _HOST_VARIABLES]])
+        settings = json.dumps([command, [os.environ.get(name, "") for name in HOST_VARIABLES]])
         stamp = self.path / "CMakeFiles" / "buildcfg.json"
         if self._is_configured(stamp, settings):
             return
@@ -68,6 +70,7 @@ class BuildFolder:
 
     def compile(self, jobs: int, units: Sequence[Unit]) -> None:
         ninja = [str(require_build_tool("ninja")), "-C", str(self.path)]
+        remove_damaged_products(self.path)
         # Ninja holds the lock as its input. So if this process is killed and Ninja lives on, the
         # next build still waits for it, while a cache's server does not inherit the lock.
         with subprocess.Popen(
@@ -82,6 +85,7 @@ class BuildFolder:
             assert process.stdout is not None
             failed = _relay(process.stdout)
         if process.returncode == 0:
+            record_products(self.path)
             return
         if not failed or failed[0].startswith("build.ninja"):
             # A full disk or a kill may have damaged what CMake wrote.
@@ -100,7 +104,9 @@ class BuildFolder:
         cmake = require_build_tool("cmake")
         self._run_cmake([str(cmake), "--install", str(self.path), "--prefix", str(prefix)])
         contents = folder_contents(prefix)
-        return {name: contents.read(name) for name in contents.names}
+        files = {name: contents.read(name) for name in contents.names}
+        shutil.rmtree(prefix)  # an audit of the build folder would take it for an install
+        return files
 
     def read_unit(self, unit: Unit) -> bytes:
         return (self.path / GENERATED / unit.file).read_bytes()
@@ -119,15 +125,8 @@ class BuildFolder:
 def locked_folder(path: Path) -> Iterator[BuildFolder]:
     """Waits until no other build uses the folder."""
     path = path.resolve()
-    if (path / "CMakeLists.txt").exists():
-        raise InputError(f"{path} holds sources", hint="give --build-dir a folder of its own")
-    if special := re.search(r'[;#$"\\\[\]<>|\n]', str(path)):
-        raise InputError(
-            f"CMake cannot build in a folder whose path holds {special[0]!r}: {path}",
-            hint="give --build-dir another folder",
-        )
     path.mkdir(parents=True, exist_ok=True)
-    with (path / "buildcfg.lock").open("a+b") as lock:
+    with (path / LOCK).open("a+b") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

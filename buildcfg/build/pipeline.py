@@ -1,6 +1,5 @@
 """`buildcfg build` and `buildcfg merge`, step by step."""
 
-import hashlib
 import platform
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,11 +11,12 @@ from buildcfg.base.errors import BuildError, count
 from buildcfg.base.version import commit
 from buildcfg.build.folder import locked_folder
 from buildcfg.build.indexes import seal_folder, seal_tree
+from buildcfg.build.ownership import require_own_build_folder, require_own_stage
 from buildcfg.build.parts import Origin, Part, join_parts, write_part
 from buildcfg.build.prepare import GENERATED, Tools, largest_job, prepare
 from buildcfg.build.publish import publish_stage, publish_wheels
 from buildcfg.build.shards import Shard
-from buildcfg.build.shipped_files import source_files
+from buildcfg.build.shipped_files import digest, note_left_out, source_files
 from buildcfg.build.toolchain.jobs import default_jobs
 from buildcfg.build.toolchain.programs import require_build_tool
 from buildcfg.build.toolchain.scripts import MANYLINUX_GLIBC
@@ -46,10 +46,14 @@ def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
     """Returns the wheels, the shard's part, or the staged package."""
     for tool in ("cmake", "ninja"):
         require_build_tool(tool)
+    require_own_build_folder(options.build_dir.resolve())
+    if options.stage:
+        require_own_stage(options.stage)
     # A folder that cannot be made should fail before the compiles, not after them.
     (options.stage or options.dist_dir).mkdir(parents=True, exist_ok=True)
     shard = options.shard
     sources = source_files()
+    note_left_out()
     if shard is not None:
         first = shard.number == 1
         tree = _compile(plan, tools, options, shard.units(plan.units), core=first)
@@ -108,15 +112,12 @@ def _compile(
 def _describe_part(
     plan: Plan, tools: Tools, options: BuildOptions, shard: Shard, sources: Mapping[str, bytes]
 ) -> Part:
-    digest = hashlib.sha256()
-    for name, data in sorted(sources.items()):
-        digest.update(name.encode() + hashlib.sha256(data).digest())
     programs = filter(None, (tools.gpu.clang, tools.gpu.ptxas))
     origin = Origin(
         selection=plan.digest,
         shard_count=shard.count,
         commit=commit(),
-        sources=digest.hexdigest()[:16],
+        sources=digest(sources),
         compilers=", ".join(program.version for program in programs),
         platform_tag=options.packaging.platform_tag,
     )

@@ -1,6 +1,5 @@
 """Fills a build folder with what CMake reads. All three doors come through here."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from buildcfg.base.errors import InputError
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.base.version import VERSION, commit, source_root
 from buildcfg.build.indexes import INDEX_DRAFT
+from buildcfg.build.shipped_files import own_files
 from buildcfg.build.toolchain import scripts
 from buildcfg.build.toolchain.gpu import GpuToolchain, compile_flags, find_toolchain
 from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
@@ -21,6 +21,8 @@ from buildcfg.selection.plan import Plan, Unit
 
 GENERATED = "generated"
 TOOLCHAIN = "toolchain"
+# Where the sources lie that cmake/install.cmake chooses from.
+_INSTALLED = ("include/ck/api/", "library/package/", "cmake/modules/")
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ def prepare(
     folder: Path, plan: Plan, tools: Tools, units: Sequence[Unit], *, core: bool = True
 ) -> dict[str, str]:
     """Sets the folder up to compile `units`, and returns the generated tree."""
-    commit_id = commit()
-    files = dict(generated_files(plan, commit_id))
+    files = dict(generated_files(plan, commit()))
     for pack in plan.packs:
         unmeasured = dict.fromkeys((unit.id for unit in pack.units), (0, 0))
         files[f"{pack.folder}/{INDEX_DRAFT}"] = index(plan, pack, unmeasured)
@@ -57,7 +58,6 @@ def prepare(
     scripts.write_gpu_compilers(folder / TOOLCHAIN, tools.gpu)
     scripts.write_launcher(folder / TOOLCHAIN, tools.launcher)
     write_file(folder / TOOLCHAIN / "build.cmake", _build_lists(plan, units, core))
-    write_file(folder / TOOLCHAIN / "COMMIT", f"{commit_id}\n")
     return files
 
 
@@ -67,6 +67,8 @@ def write_inputs(folder: Path, plan: Plan) -> None:
     git = source_root() / ".git"
     files = [*plan.catalog.files, *tool.rglob("*.py"), git / "HEAD", git / "logs/HEAD"]
     files += source_root().glob("cmake/scripts/*")
+    # These may come to include a new header, which must then be installed too.
+    files += [source_root() / "include/ck/kernels.hpp", *source_root().glob("include/ck/api/*.hpp")]
     if plan.config.path:
         files += [plan.config.path, plan.config.path.with_name("ck.lock")]
     limit = requested_jobs() or probe_machine().jobs_in_memory(largest_job(plan.units))
@@ -76,19 +78,12 @@ def write_inputs(folder: Path, plan: Plan) -> None:
 
 
 def _remove_stale_outputs(folder: Path, plan: Plan) -> None:
-    """What an earlier selection built, and units that were written after Ninja's last record.
-
-    Ninja would keep both, and the audit would refuse them in every later build.
-    """
-    generated, log = folder / GENERATED, folder / ".ninja_log"
-    recorded = log.stat().st_mtime if log.exists() else math.inf
+    """What an earlier selection built. Ninja would keep it, and the audit would refuse it."""
+    generated = folder / GENERATED
     wanted = {unit.file for unit in plan.units} | {f"{p.folder}/index.txt" for p in plan.packs}
     for pattern in ("*.hsaco", "*.cubin", "*.so", "index.txt"):
         for path in generated.glob(f"packs/*/{pattern}"):
-            if (
-                path.relative_to(generated).as_posix() not in wanted
-                or path.stat().st_mtime > recorded
-            ):
+            if path.relative_to(generated).as_posix() not in wanted:
                 path.unlink()
 
 
@@ -97,6 +92,7 @@ def _build_lists(plan: Plan, units: Sequence[Unit], core: bool) -> str:
     lines = [
         _set("CK_VERSION", [VERSION]),
         _set("CK_BUILD_CORE", ["ON" if core else "OFF"]),
+        _set("CK_OWN_FILES", (name for name in own_files() if name.startswith(_INSTALLED))),
         _set("CK_UNIT_ORDER", (unit.id for unit in order)),
         _set("CK_UNIT_ORDER_PACKS", (unit.target.identifier for unit in order)),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from buildcfg.base.files import write_file, write_tree
+from buildcfg.build.audit.checksums import STAGE_RECORD, record_text
 from buildcfg.build.audit.comparison import audit
 from buildcfg.build.audit.contents import Contents, wheel_contents
 from buildcfg.build.wheel.archive import file_mode
@@ -25,6 +26,7 @@ def publish_wheels(
 
 def publish_stage(tree: Mapping[str, bytes], folder: Path) -> Path:
     """Lays the files out as pip would, and returns the value for CK_KERNELS_ROOT."""
+    tree = {**tree, STAGE_RECORD: record_text(dict(sorted(tree.items())), STAGE_RECORD).encode()}
     summary = audit(Contents(str(folder), frozenset(tree), tree.__getitem__))
     write_tree(folder, tree)
     for name in tree:

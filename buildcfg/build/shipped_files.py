@@ -1,39 +1,122 @@
-"""The files that go into a wheel as they are: the loader, the tool and the kernel sources."""
+"""The product's own files: what a wheel or an sdist holds of the source folder.
 
+A file is the product's if a glob of `[tool.buildcfg]` matches it, and the sources know it: git
+tracks it, or the list in an sdist or a wheel has it. A file that is newer than that ships once the
+product uses it. A bare copy of the sources has only the globs to go by.
+"""
+
+import hashlib
 import os
-from collections.abc import Iterator
-from pathlib import Path
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 
+from buildcfg.base.errors import enumerate_names
+from buildcfg.base.files import LEDGER
 from buildcfg.base.version import commit, source_root
 from buildcfg.build.toolchain.project import pyproject
-from buildcfg.build.wheel.distributions import SOURCE
+
+SOURCE = "buildcfg/source/"
+_LIST = "FILES"
+_TOOL = "buildcfg/"
+_LOADER = "library/python/"
+# What marks a folder as the output of a build, or as an environment.
+_NOT_SOURCES = ("CMakeCache.txt", "pyvenv.cfg", LEDGER)
+
+
+def own_files(*, sdist: bool = False) -> dict[str, Path]:
+    """By path in a checkout."""
+    globs = pyproject()["tool"]["buildcfg"]
+    found = _matching([*globs["wheel"], *(globs["sdist"] if sdist else ())])
+    known = _known_names()
+    if known is None:
+        return found
+    own = {name: found[name] for name in found.keys() & known}
+    own |= {name: found[name] for name in found.keys() & _matching(globs["discovered"])}
+    added = own
+    while added and (rest := found.keys() - own.keys()):
+        texts = [p.read_text(encoding="utf-8", errors="replace") for p in added.values()]
+        added = {name: found[name] for name in rest if _is_used(PurePosixPath(name), texts)}
+        # A package's own module is imported with any module of it.
+        packages = {f"{p}/__init__.py" for name in added for p in PurePosixPath(name).parents}
+        added |= {name: found[name] for name in rest & packages}
+        own = own | added
+    return dict(sorted(own.items()))
 
 
 def source_files() -> dict[str, bytes]:
     """By path below site-packages; the same from a checkout and from an installed wheel."""
+    own = own_files()
+    files = {SOURCE + name: data for name, data in provenance(own).items()}
+    for name, path in own.items():
+        data = path.read_bytes()
+        files[name if name.startswith(_TOOL) else SOURCE + name] = data
+        if name.startswith(_LOADER):
+            files[name.removeprefix(_LOADER)] = data
+    return files
+
+
+def note_left_out() -> None:
+    """Names the files that look like sources, and yet do not ship."""
+    if names := sorted(_matching(pyproject()["tool"]["buildcfg"]["wheel"]).keys() - own_files()):
+        listed = enumerate_names(names, 5)
+        print(f"note: left out, as neither tracked nor used: {listed}", file=sys.stderr)
+
+
+def provenance(names: Iterable[str]) -> dict[str, bytes]:
+    """The files that stand in for git, in sources that have left it."""
+    listing = "".join(f"{name}\n" for name in sorted(names))
+    return {"COMMIT": f"{commit()}\n".encode(), _LIST: os.fsencode(listing)}
+
+
+def digest(files: Mapping[str, bytes]) -> str:
+    total = hashlib.sha256()
+    for name, data in sorted(files.items()):
+        total.update(name.encode() + hashlib.sha256(data).digest())
+    return total.hexdigest()[:16]
+
+
+def _matching(globs: Iterable[str]) -> dict[str, Path]:
+    root, found = source_root(), {}
+    for glob in globs:
+        # In a wheel, the tool lies around its sources and not among them.
+        base = Path(__file__).resolve().parents[2] if glob.startswith(_TOOL) else root
+        for path in base.glob(glob):
+            relative = path.relative_to(base)
+            name = relative.as_posix()
+            hidden = any(p[0] in ".#" and p not in glob.split("/") for p in relative.parts)
+            if hidden or name.startswith(SOURCE) or not name.isprintable() or not path.is_file():
+                continue
+            folders = list(relative.parents)[:-1]
+            if not any((base / f / mark).exists() for f in folders for mark in _NOT_SOURCES):
+                found[name] = path
+    return dict(sorted(found.items()))
+
+
+def _known_names() -> set[str] | None:
     root = source_root()
-    places = {
-        "buildcfg": Path(__file__).parents[1],
-        "ck_kernels": root / "library/python/ck_kernels",
-    }
-    shipped = pyproject()["tool"]["scikit-build"]["wheel"]["force-include"]
-    places |= {destination: root / source for source, destination in shipped.items()}
-    files = {
-        (destination / file.relative_to(place)).as_posix(): file.read_bytes()
-        for destination, place in places.items()
-        for file in _walk(place)
-    }
-    return files | {f"{SOURCE}COMMIT": f"{commit()}\n".encode()}
+    try:
+        if (root / ".git").exists():
+            command = ["git", f"--git-dir={root / '.git'}", "ls-files", "-z"]
+            listing = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
+        else:
+            listing = (root / _LIST).read_bytes()
+    except OSError:
+        return None
+    names = set(re.split(r"[\0\r\n]", os.fsdecode(listing)))
+    return names if "pyproject.toml" in names else None
 
 
-def _walk(place: Path) -> Iterator[Path]:
-    if place.is_file():
-        yield place
-    for parent, folders, files in os.walk(place):
-        folders[:] = [f for f in folders if _is_source(f) and Path(parent, f) != source_root()]
-        yield from (Path(parent, name) for name in files if _is_source(name))
-
-
-def _is_source(name: str) -> bool:
-    litter = name.startswith((".", "#")) or name.endswith(("~", ".orig", ".rej", ".pyc"))
-    return not litter and name != "__pycache__"
+def _is_used(name: PurePosixPath, texts: Iterable[str]) -> bool:
+    """Whether one of `texts` names the file, imports it, or has it as a catalog's kernel."""
+    word = name.parent.name if name.name == "__init__.py" else name.stem.removesuffix("_wgmma")
+    patterns = [] if name.name == "__init__.py" else [rf"(?<![\w.-]){re.escape(name.name)}\b"]
+    if name.suffix == ".py":
+        statement = r"\b(?:from|import) (?=\.|buildcfg|ck_kernels|tests)[\w. ]*(?:\([^)]*|[\w, ]*)"
+        patterns.append(rf"{statement}\b{re.escape(word)}\b")
+    elif name.suffix == ".hpp":
+        patterns.append(rf"""kernel\s*=[\s\[]*["']{re.escape(word)}["']""")
+    pattern = re.compile("|".join(patterns))
+    return any(word in text and pattern.search(text) for text in texts)

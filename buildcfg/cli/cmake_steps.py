@@ -6,11 +6,13 @@ from pathlib import Path
 from buildcfg.build.audit.comparison import audit
 from buildcfg.build.audit.contents import folder_contents
 from buildcfg.build.indexes import seal_folder
+from buildcfg.build.ownership import require_own_cmake_folder
 from buildcfg.build.prepare import GENERATED, prepare, write_inputs
 from buildcfg.cli.build_options import add_compilation, exiting_on_error, resolve_for_build
 
 
 def configure(arguments: argparse.Namespace) -> None:
+    require_own_cmake_folder(arguments.folder)
     plan, tools = resolve_for_build(arguments)
     prepare(arguments.folder, plan, tools, plan.units)
     write_inputs(arguments.folder, plan)

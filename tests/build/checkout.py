@@ -100,6 +100,13 @@ def files_of(wheel):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+def damage(path, data):
+    """Keeps the file's date, as a crash or a bad disk does."""
+    status = path.stat()
+    path.write_bytes(data)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def write_zip(path, files):
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in files.items():

@@ -13,8 +13,8 @@ def workshop(tmp_path_factory):
 
 @pytest.fixture
 def checkout(workshop, tmp_path):
-    """The same sources, in a folder of the test's own with a space in its name."""
-    return Checkout(tmp_path / "my checkout", workshop.root)
+    """The same sources, in a folder of the test's own with a space and a comma in its name."""
+    return Checkout(tmp_path / "my checkout, too", workshop.root)
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,11 @@ import pytest
 from buildcfg.base.errors import BuildError
 from buildcfg.build.audit.binaries import read_unit
 from buildcfg.build.audit.comparison import audit
-from buildcfg.build.audit.contents import Contents
+from buildcfg.build.audit.contents import Contents, folder_contents
 from buildcfg.build.toolchain.gpu import compile_flags, find_toolchain
 from buildcfg.build.toolchain.scripts import write_gpu_compilers
 from buildcfg.inputs.targets import parse_targets
-from tests.build.checkout import buildcfg, files_of, run, write_zip
+from tests.build.checkout import SMALL, TARGETS, buildcfg, files_of, run, write_zip
 
 AMD = "ck_kernels/packs/gfx11-generic/softmax_fp16.hsaco"
 NVIDIA = "ck_kernels/packs/sm_80/softmax_fp16.cubin"
@@ -116,6 +116,68 @@ def test_a_missing_damaged_or_newer_record(files, record):
     assert f"{name}: it is missing" in problems(files)
     assert f"{name}: it is damaged" in problems(files | {name: b"[1]"})
     assert f"{name}: it has format 2" in problems(files | {name: newer})
+
+
+@pytest.fixture
+def install(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def folder_problems(folder):
+    with pytest.raises(BuildError) as error:
+        audit(folder_contents(folder))
+    return str(error.value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lib/libck_kernels.so.1",
+        "bin/ck-profiler",
+        "_call.py",
+        "include/ck/ck.h",
+        "packs/cpu/reasons.json",
+        "packs/cpu/index.txt",
+    ],
+)
+def test_any_damaged_or_missing_file_of_an_install(install, name):
+    path = install / "ck_kernels" / name
+    for spoil in (
+        lambda: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+        path.unlink,
+    ):
+        spoil()
+        assert f"ck_kernels/{name}: " in folder_problems(install)
+        assert f"\n    {name}: " in folder_problems(install / "ck_kernels")
+
+
+def test_a_stage_has_a_record_too(workshop, tmp_path):
+    (root,) = workshop.build(*SMALL, *TARGETS, "--stage", tmp_path).paths
+    assert audit(folder_contents(root)).units == audit(folder_contents(tmp_path)).units == 3
+    (root / "packs/cpu/config.h").write_text("")
+    for folder in (tmp_path, root, root / "packs/cpu"):
+        assert "config.h: it is damaged" in folder_problems(folder)
+
+
+def test_an_install_without_a_record(install):
+    next(install.glob("*.dist-info/RECORD")).unlink()
+    assert audit(folder_contents(install)).units == 3
+    for name in ("packs/cpu/index.txt", "packs/cpu/manifest.json", "manifest.json"):
+        path = install / "ck_kernels" / name
+        path.write_text(re.sub(r'(abi=|"abi": ")\w+', r"\g<1>0123456789abcdef", path.read_text()))
+        assert re.search("cpu/index.txt: .*0123456789abcdef", folder_problems(install))
+    assert "is not that of ck_kernels/lib/libck_kernels.so.1" in folder_problems(install)
+    runtime = install / "ck_kernels/lib/libck_kernels.so.1"
+    runtime.write_bytes(runtime.read_bytes()[:-100])
+    assert "libck_kernels.so.1: it is no readable binary" in folder_problems(install)
+    runtime.unlink()
+    assert "libck_kernels.so.1: the runtime is missing" in folder_problems(install)
+
+
+def test_a_file_that_was_added_to_a_wheel(files):
+    assert re.search("secrets.env: .*RECORD does not list", problems(files | {"secrets.env": b""}))
 
 
 def test_a_dishonest_platform_tag(files):

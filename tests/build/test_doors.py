@@ -1,13 +1,14 @@
 """pip and plain CMake reach the same resolver as `buildcfg build`."""
 
 import json
+import re
 import sys
 import tarfile
 
 import pytest
 
 from buildcfg.base.version import VERSION
-from tests.build.checkout import SMALL, Build, commit, files_of, run
+from tests.build.checkout import SMALL, Build, commit, damage, files_of, run
 from tests.build.environments import Environment
 
 
@@ -68,10 +69,18 @@ def test_cmake_follows_ck_toml_and_installs_what_was_built(checkout, tmp_path):
     config, build = checkout.root / "ck.toml", ["cmake", "--build", checkout.root / "build"]
     install = ["cmake", "--install", checkout.root / "build"]
     config.write_text('ops = ["softmax"]\ndtypes = ["fp16"]\ngpu_targets = ["cpu", "gfx11"]\n')
+    (checkout.root / "include/ck/api/secrets.env").write_text("KEY=1")
     configure(checkout, "-DCMAKE_INSTALL_PREFIX=/opt/ck", "-DCMAKE_INSTALL_LIBDIR=lib")
     assert "Audited" in run(*build).stdout
     run(*install, env={"DESTDIR": tmp_path})
     assert "no work to do" in run(*build).stdout
+
+    units = sorted(checkout.root.glob("build/generated/packs/*/softmax_fp16.*"))
+    sound = [unit.read_bytes() for unit in units]
+    for unit in units:
+        damage(unit, b"")
+    run(*build)
+    assert [unit.read_bytes() for unit in units] == sound
 
     config.write_text('ops = ["softmax"]\ndtypes = ["fp16", "bf16"]\n')
     assert Build([], run(*build).stdout).compiled == {"softmax_bf16.cpu"}
@@ -83,6 +92,13 @@ def test_cmake_follows_ck_toml_and_installs_what_was_built(checkout, tmp_path):
     assert not (prefix / "include/ck").exists()
     profile = run(prefix / "bin/ck-profiler", "softmax", "--dtype", "bf16", "--time-ms", "1")
     assert "softmax_bf16" in profile.stdout
+    assert not list(prefix.rglob("secrets*"))
+
+    (prefix / "include/ck_kernels/ck/api/ops.hpp").write_text("")
+    (prefix / "bin/ck-profiler").unlink()
+    report = checkout.buildcfg("audit", prefix, status=1).stderr
+    assert "include/ck_kernels/ck/api/ops.hpp: it is damaged" in report
+    assert "bin/ck-profiler: it is missing" in report
 
 
 def test_pip_settings_add_up_and_ask_for_a_gpu_compiler_only_when_needed(workshop):
@@ -98,10 +114,15 @@ def test_pip_settings_add_up_and_ask_for_a_gpu_compiler_only_when_needed(worksho
 
 def test_an_sdist_inside_another_repository_builds_with_pip(checkout, workshop, tmp_path):
     own_commit = checkout.commit()
+    for name in ("secrets.env", "include/ck/api/secrets.hpp", "buildcfg/secrets.py"):
+        (checkout.root / name).write_text("")
     name = hook(checkout, "build_sdist", str(tmp_path)).stdout.splitlines()[-1]
     with tarfile.open(tmp_path / json.loads(name)) as archive:
         archive.extractall(tmp_path / "outer", filter="data")
     assert commit(tmp_path / "outer") != own_commit
+    assert not list((tmp_path / "outer").rglob("secrets*"))
+    for name in ("include/ck/api/secrets.hpp", "buildcfg/secrets.env"):
+        (tmp_path / f"outer/ck_kernels-{VERSION}" / name).write_text("")
 
     environment = Environment(tmp_path / "venv")
     settings = ["ck.ops=softmax", "ck.dtypes=fp16", "ck.gpu-targets=cpu,gfx11"]
@@ -119,6 +140,38 @@ def test_an_sdist_inside_another_repository_builds_with_pip(checkout, workshop, 
         "ck_kernels/include/ck/version.h",
         "ck_kernels/lib/libck_kernels.so.1",
     }
+
+
+def test_pip_gives_edited_sources_another_version(checkout, tmp_path):
+    def version(**more):
+        settings = {"ck.ops": "softmax", "ck.dtypes": "fp16"} | more
+        output = hook(checkout, "prepare_metadata_for_build_wheel", str(tmp_path), settings).stdout
+        folder = tmp_path / json.loads(output.splitlines()[-1])
+        (found,) = re.findall(r"(?m)^Version: (.*)", (folder / "METADATA").read_text())
+        assert folder.name == f"ck_kernels-{found}.dist-info"
+        return found
+
+    first = version()
+    with (checkout.root / "include/ck/cpu/softmax.hpp").open("a") as header:
+        header.write("// edited\n")
+    assert first.startswith(f"{VERSION}+cpu.")
+    assert version() != first
+    assert version(**{"ck.release": "true"}) == VERSION
+
+
+def test_pip_and_cmake_spare_a_folder_of_others(checkout, tmp_path):
+    cache = tmp_path / "theirs/CMakeCache.txt"
+    cache.parent.mkdir()
+    cache.write_text("CMAKE_PROJECT_NAME:STATIC=theirs\n")
+    refused = hook(checkout, "build_wheel", "dist", {"build-dir": str(cache.parent)}, status=2)
+    assert "another CMake build" in refused.stderr
+    assert list(cache.parent.iterdir()) == [cache]
+
+    theirs = checkout.root / "build/toolchain/build.cmake"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    assert "in the way: toolchain" in configure(checkout, status=1).stderr
+    assert theirs.read_text() == "mine"
 
 
 @pytest.mark.parametrize("folder", ["plain", "inside a repository"])

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from tests.build.checkout import SMALL, TARGETS, run
+from tests.build.checkout import SMALL, TARGETS, damage, run
 
 
 def start(checkout, *flags):
@@ -65,6 +65,21 @@ def test_a_damaged_unit_in_the_build_folder_is_compiled_again(workshop, wheel):
     workshop.build(*SMALL, *TARGETS)
     for unit in workshop.root.glob("build/wheel/generated/packs/*/softmax_fp16.*"):
         unit.write_bytes(unit.read_bytes()[:100])
+    assert workshop.build(*SMALL, *TARGETS).wheel.read_bytes() == wheel.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "change", [lambda data: b"", lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:]]
+)
+def test_damage_that_keeps_the_date_is_mended(workshop, wheel, change):
+    workshop.build(*SMALL, *TARGETS)
+    folder = workshop.root / "build/wheel"
+    globs = ["generated/packs/*/softmax_fp16.*", "**/softmax_fp16.cpp.o", "**/location.cpp.o"]
+    for glob in (*globs, "runtime/libck_kernels.so.1", "profiler/ck-profiler"):
+        paths = list(folder.glob(glob))
+        assert paths
+        for path in paths:
+            damage(path, change(path.read_bytes()))
     assert workshop.build(*SMALL, *TARGETS).wheel.read_bytes() == wheel.read_bytes()
 
 

@@ -42,14 +42,20 @@ def test_a_new_commit_and_an_edited_header(checkout):
     assert build.compiled == {"version.cpp"}
     assert commit.encode() in files_of(build.wheel)["ck_kernels/lib/libck_kernels.so.1"]
 
+    before = build
     with (checkout.root / "include/ck/ops/softmax.hpp").open("a") as header:
         header.write("// edited\n")
     build = checkout.build("--ops=softmax,normalize", "--dtypes=fp16", *BOTH)
     assert build.compiled == {"softmax_fp16.gfx11-generic"}
+    assert build.wheel.name != before.wheel.name
 
 
 def test_two_folders_and_hash_seeds_give_the_same_bytes(checkout, wheel, tmp_path):
-    flags = ["--build-dir", tmp_path / "deep/er/build folder", "--gpu-targets=sm_80;gfx11 cpu"]
+    flags = [
+        "--build-dir",
+        tmp_path / "deep/er/build folder, (é's) a=b&c+%@!~",
+        "--gpu-targets=sm_80;gfx11 cpu",
+    ]
     build = checkout.build(*SMALL, *flags, env={"PYTHONHASHSEED": 2}, umask=0o077)
     assert build.wheel.name == wheel.name
     assert build.wheel.read_bytes() == wheel.read_bytes()

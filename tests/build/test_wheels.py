@@ -27,7 +27,8 @@ def metadata(wheel):
 def test_the_version_and_summary_say_what_a_wheel_holds(workshop, wheel):
     plan = json.loads(workshop.buildcfg("plan", "--json", *SMALL, *TARGETS).stdout)
     _, version, _, (tag,) = parse_wheel_filename(wheel.name)
-    assert version == type(version)(f"{VERSION}+cpu.gfx11.generic.sm.80.{plan['digest'][:8]}")
+    selection = type(version)(f"{VERSION}+cpu.gfx11.generic.sm.80.{plan['digest'][:8]}")
+    assert re.fullmatch(rf"{re.escape(str(selection))}\.[0-9a-f]{{1,8}}", str(version))
     assert (tag.interpreter, tag.abi) == ("py3", "none")
     assert metadata(wheel).summary == "Kernels for fp16 on cpu, gfx11-generic, sm_80: softmax"
     manifest = json.loads(files_of(wheel)["ck_kernels/manifest.json"])

@@ -2,6 +2,9 @@
 
 import json
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from buildcfg.base import formats
 
 
 class BadRecordError(Exception):
@@ -22,15 +25,23 @@ class IndexedUnit:
     symbols: frozenset[str]
 
 
-def read_manifest(data: bytes) -> dict[str, PlannedUnit]:
-    """The units by their file."""
+class Stamp(NamedTuple):
+    """Which build a manifest or an index is of."""
+
+    version: str
+    abi: str
+    digest: str
+
+
+def read_manifest(data: bytes) -> tuple[Stamp, dict[str, PlannedUnit]]:
+    """With the units by their file."""
     try:
         manifest = json.loads(data)
-        _require_format(manifest["format"])
+        _require_format(manifest["format"], formats.MANIFEST)
         symbols: dict[str, set[str]] = {unit["id"]: set() for unit in manifest["units"]}
         for instance in manifest["instances"]:
             symbols[instance["unit"]].add(str(instance["symbol"]))
-        return {
+        return Stamp(*(str(manifest[key]) for key in Stamp._fields)), {
             str(u["file"]): PlannedUnit(u["id"], str(u["target"]), frozenset(symbols[u["id"]]))
             for u in manifest["units"]
         }
@@ -38,18 +49,18 @@ def read_manifest(data: bytes) -> dict[str, PlannedUnit]:
         raise BadRecordError(f"it is damaged ({error!r})") from error
 
 
-def read_index(data: bytes) -> dict[str, IndexedUnit]:
-    """The units by their file."""
+def read_index(data: bytes) -> tuple[Stamp, dict[str, IndexedUnit]]:
+    """With the units by their file."""
     try:
         records: dict[str, list[dict[str, str]]] = {"pack": [], "unit": [], "instance": []}
         for kind, *fields in filter(None, map(str.split, data.decode().splitlines())):
             if kind in records:
                 records[kind].append(dict(field.split("=", 1) for field in fields))
-        _require_format(int(records["pack"][0]["format"]))
+        _require_format(int(records["pack"][0]["format"]), formats.PACK_INDEX)
         symbols: dict[str, set[str]] = {unit["id"]: set() for unit in records["unit"]}
         for instance in records["instance"]:
             symbols[instance["unit"]].add(instance["symbol"])
-        return {
+        return Stamp(*(records["pack"][0][key] for key in Stamp._fields)), {
             u["file"]: IndexedUnit(
                 int(u["bytes"]), int(u["crc32"], 16), frozenset(symbols[u["id"]])
             )
@@ -59,6 +70,6 @@ def read_index(data: bytes) -> dict[str, IndexedUnit]:
         raise BadRecordError(f"it is damaged ({error!r})") from error
 
 
-def _require_format(number: object) -> None:
-    if number != 1:
-        raise BadRecordError(f"it has format {number}, and this buildcfg reads format 1")
+def _require_format(number: object, known: int) -> None:
+    if number != known:
+        raise BadRecordError(f"it has format {number}, and this buildcfg reads format {known}")

@@ -7,20 +7,23 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from buildcfg.base.errors import BuildError, count
+from buildcfg.base.errors import BuildError, count, printable
 from buildcfg.build.audit.binaries import ELF_MAGIC, BadBinaryError, read_host_needs, read_unit
+from buildcfg.build.audit.checksums import record_problems
 from buildcfg.build.audit.claims import (
     BadRecordError,
     IndexedUnit,
     PlannedUnit,
+    Stamp,
     read_index,
     read_manifest,
 )
 from buildcfg.build.audit.contents import Contents
+from buildcfg.build.audit.core import LIBRARY, core_problems
 
 T = TypeVar("T")
 
-RUNTIME = "ck_kernels/lib/libck_kernels.so.1"
+RUNTIME = f"ck_kernels/lib/{LIBRARY}"
 _HOST_PROGRAMS = {RUNTIME, "ck_kernels/bin/ck-profiler"}
 _PACK_FILE = re.compile(
     r"(?P<pack>(?P<root>(?:.*/)?(?:ck_kernels|generated)/|)packs/[^/]+/|(?:.*/)?ck_kernels_pack_\w+/).+"
@@ -62,6 +65,7 @@ class _Audit:
         self.contents = contents
         self.problems: list[str] = []
         self.planned: dict[str, PlannedUnit] = {}
+        self.stamps: dict[str, Stamp] = {}  # of each pack's index
         matches = list(filter(None, map(_PACK_FILE.fullmatch, contents.names)))
         packs = {match["pack"] for match in matches}
         roots = {match["root"] for match in matches if match["root"] is not None}
@@ -78,9 +82,12 @@ class _Audit:
             self._check_wheel(is_pack=bool(packs) and not roots)
         elif not packs and not roots:
             self.problems.append("it holds no pack, and no wheel")
+        for name, problem in (*core_problems(contents, self.stamps), *record_problems(contents)):
+            self._report(name, [problem])
 
     def _report(self, name: str, problems: Iterable[str]) -> None:
-        self.problems += [f"{name}: {problem}" for problem in problems]
+        lines = (printable(f"{name}: {problem}") for problem in problems)
+        self.problems += [line for line in lines if line not in self.problems]
 
     def _record(self, name: str, parse: Callable[[bytes], T]) -> T | None:
         try:
@@ -92,9 +99,12 @@ class _Audit:
         return None
 
     def _check_pack(self, pack: str) -> None:
-        planned = self._record(f"{pack}manifest.json", read_manifest) or {}
-        indexed = self._record(f"{pack}index.txt", read_index)
-        if indexed is not None:
+        expected, planned = self._record(f"{pack}manifest.json", read_manifest) or (None, {})
+        stamp, indexed = self._record(f"{pack}index.txt", read_index) or (None, {})
+        if stamp and expected:
+            self._report(f"{pack}index.txt", _stamp_problems(stamp, expected, Stamp._fields))
+        if stamp:
+            self.stamps[pack] = stamp
             differing = [
                 file
                 for file in sorted(planned.keys() | indexed.keys())
@@ -109,16 +119,20 @@ class _Audit:
             name = pack + file
             self.planned[name] = unit
             if name in self.contents.names:
-                entry = (indexed or {}).get(file)
+                entry = indexed.get(file)
                 self._report(name, _unit_problems(self.contents.read(name), unit, entry))
             else:
                 self._report(name, [f"unit {unit.id} is missing"])
 
     def _check_whole_plan(self, root: str) -> None:
         """The manifest of a build must be the sum of its packs'."""
-        whole = self._record(f"{root}manifest.json", read_manifest)
-        if whole is None:
+        build, whole = self._record(f"{root}manifest.json", read_manifest) or (None, {})
+        if build is None:
             return
+        for pack, stamp in self.stamps.items():
+            if pack.startswith(f"{root}packs/"):
+                problems = _stamp_problems(stamp, build, ("version", "abi"), f"{root}manifest.json")
+                self._report(f"{pack}index.txt", problems)
         expected = {root + file: unit for file, unit in whole.items()}
         found = {name for name in self.planned if name.startswith(f"{root}packs/")}
         for name in sorted(expected.keys() | found):
@@ -141,6 +155,14 @@ class _Audit:
         for name in sorted(self.contents.names & (self.planned.keys() | _HOST_PROGRAMS)):
             if not name.endswith((".hsaco", ".cubin")):
                 self._report(name, _tag_problems(self.contents.read(name), tag))
+
+
+def _stamp_problems(
+    stamp: Stamp, expected: Stamp, keys: Iterable[str], other: str = "the pack's manifest"
+) -> Iterator[str]:
+    for key in keys:
+        if getattr(stamp, key) != getattr(expected, key):
+            yield f"it has {key} {getattr(stamp, key)}, but {other} has {getattr(expected, key)}"
 
 
 def _unit_problems(data: bytes, unit: PlannedUnit, entry: IndexedUnit | None) -> Iterator[str]:
@@ -173,5 +195,5 @@ def _tag_problems(data: bytes, tag: str) -> Iterator[str]:
         if needs.glibc > tuple(map(int, policy.groups())):
             yield f"it needs glibc {'.'.join(map(str, needs.glibc))}, but the wheel is tagged {tag}"
         for library in needs.libraries:
-            if library != posixpath.basename(RUNTIME) and not _MANYLINUX_LIBRARY.fullmatch(library):
+            if library != LIBRARY and not _MANYLINUX_LIBRARY.fullmatch(library):
                 yield f"it needs {library}, which is no part of glibc, but the tag is {tag}"

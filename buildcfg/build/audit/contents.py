@@ -17,6 +17,7 @@ class Contents:
     names: frozenset[str]  # relative, with forward slashes
     read: Callable[[str], bytes]
     is_wheel: bool = False
+    folder: Path | None = None
 
 
 def folder_contents(folder: Path) -> Contents:
@@ -25,8 +26,11 @@ def folder_contents(folder: Path) -> Contents:
         for parent, _, files in os.walk(folder)
         if Path(parent).name != "__pycache__"
         for name in files
+        if Path(parent, name).is_file()  # a link to nothing is a missing file
     )
-    return Contents(str(folder), names, lambda name: (folder / name).read_bytes())
+    return Contents(
+        str(folder), names, lambda n: (folder / n).read_bytes(), folder=folder.resolve()
+    )
 
 
 def wheel_contents(label: str, data: bytes) -> Contents:

@@ -1,8 +1,7 @@
 """The wheel format. The bytes depend on the contents alone, and on SOURCE_DATE_EPOCH."""
 
-import base64
-import csv
-import hashlib
+from __future__ import annotations
+
 import io
 import os
 import stat
@@ -10,11 +9,14 @@ import time
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-
-from pyproject_metadata import StandardMetadata
+from typing import TYPE_CHECKING
 
 from buildcfg.base.errors import InputError
 from buildcfg.base.version import VERSION
+from buildcfg.build.audit.checksums import record_text
+
+if TYPE_CHECKING:  # pip's build environment lacks it
+    from pyproject_metadata import StandardMetadata
 
 _ZIP_TIMES = range(315532800, 4354819199)  # the years 1980 to 2107
 
@@ -36,9 +38,14 @@ def make_wheel(
     members[f"{stem}.dist-info/WHEEL"] = f"{header}Tag: {tag}\n".encode()
     members[f"{stem}.dist-info/entry_points.txt"] = _entry_points(metadata).encode()
     members[f"{stem}.dist-info/licenses/LICENSE"] = licence
+    return seal_wheel(stem, tag, members)
+
+
+def seal_wheel(stem: str, tag: str, members: Mapping[str, bytes]) -> Wheel:
+    """Adds the RECORD."""
     record = f"{stem}.dist-info/RECORD"
-    members[record] = _record(members, record).encode()
-    return Wheel(f"{stem}-{tag}.whl", make_archive(members))
+    data = make_archive({**members, record: record_text(members, record).encode()})
+    return Wheel(f"{stem}-{tag}.whl", data)
 
 
 def make_archive(members: Mapping[str, bytes]) -> bytes:
@@ -70,13 +77,3 @@ def _entry_points(metadata: StandardMetadata) -> str:
         for group, entries in groups.items()
         if entries
     )
-
-
-def _record(members: Mapping[str, bytes], own_name: str) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for name, data in members.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-        writer.writerow([name, f"sha256={digest.decode()}", len(data)])
-    writer.writerow([own_name, "", ""])
-    return text.getvalue()

@@ -10,14 +10,14 @@ import tomli
 from packaging.utils import canonicalize_name
 from pyproject_metadata import StandardMetadata
 
+from buildcfg.build.shipped_files import SOURCE, digest
 from buildcfg.build.wheel.archive import Wheel, make_wheel
+from buildcfg.build.wheel.versions import local_version
 from buildcfg.inputs.targets import ALIASES, TARGETS, Target, every_target, parse_targets
 from buildcfg.outputs.emit.headers import split_config_h
 
 MANIFEST = "ck_kernels/manifest.json"
 PACKS = "ck_kernels/packs/"
-SOURCE = "buildcfg/source/"
-_LONGEST_TARGET_LABEL = 100  # file names end at 255 bytes
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,11 @@ def make_wheels(tree: Mapping[str, bytes], packaging: Packaging) -> list[Wheel]:
     manifest = json.loads(tree[MANIFEST])
     if packaging.split:
         targets = parse_targets(",".join(manifest["gpu_targets"]))
-        parts = [_core(project, tree), *(_pack(project, tree, t, packaging) for t in targets)]
+        parts = [_core(project, tree), *(_pack(project, tree, target) for target in targets)]
     else:
-        parts = [(project | _selection_fields(project, manifest, packaging), dict(tree))]
+        parts = [(project | _selection_fields(manifest, tree), dict(tree))]
+    if packaging.release:
+        parts = [(fields | {"version": project["version"]}, files) for fields, files in parts]
     licence = tree[f"{SOURCE}LICENSE"]
     return [
         make_wheel(_metadata(fields), packaging.platform_tag, files, licence)
@@ -52,17 +54,11 @@ def _metadata(fields: dict[str, Any]) -> StandardMetadata:
     return metadata
 
 
-def _selection_fields(
-    project: dict[str, Any], manifest: dict[str, Any], packaging: Packaging
-) -> dict[str, Any]:
+def _selection_fields(manifest: dict[str, Any], code: Mapping[str, bytes]) -> dict[str, Any]:
     targets = parse_targets(",".join(manifest["gpu_targets"]))
-    label = ".".join(target.file_name for target in targets)
-    if len(label) > _LONGEST_TARGET_LABEL:
-        label = f"{len(targets)}targets"
-    local = "" if packaging.release else f"+{label}.{manifest['digest'][:8]}"
     holds = f"{', '.join(manifest['dtypes'])} on {', '.join(manifest['gpu_targets'])}"
     return {
-        "version": project["version"] + local,
+        "version": local_version(digest(code), targets, manifest["digest"]),
         "description": f"Kernels for {holds}: {', '.join(manifest['ops'])}",
     }
 
@@ -80,11 +76,13 @@ def _core(
         ]
         for name, targets in sorted(groups.items())
     }
-    return project | {"optional-dependencies": project["optional-dependencies"] | extras}, files
+    extras = project["optional-dependencies"] | extras
+    version = local_version(digest(files))
+    return project | {"version": version, "optional-dependencies": extras}, files
 
 
 def _pack(
-    project: dict[str, Any], tree: Mapping[str, bytes], target: Target, packaging: Packaging
+    project: dict[str, Any], tree: Mapping[str, bytes], target: Target
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     package = f"ck_kernels_pack_{target.identifier}"
     folder = f"{PACKS}{target.file_name}/"
@@ -95,7 +93,9 @@ def _pack(
     }
     files[f"{package}/__init__.py"] = b""
     fields = {key: project[key] for key in ("license", "requires-python")}
-    fields |= _selection_fields(project, json.loads(tree[f"{folder}manifest.json"]), packaging)
+    # The index has each unit's checksum. The reasons would differ with the flags of the job.
+    code = {name: data for name, data in files.items() if name.endswith("/index.txt")}
+    fields |= _selection_fields(json.loads(tree[f"{folder}manifest.json"]), code)
     fields["name"] = _pack_name(project, target)
     fields["dependencies"] = [f"{project['name']}=={project['version']}"]
     fields["entry-points"] = {"ck_kernels.packs": {target.file_name: package}}
