@@ -137,7 +137,7 @@ def _keep_lines(path, count):
         ("packs/cpu/manifest.json", lambda path: path.write_text("{"), "manifest.json"),
         ("packs/cpu/manifest.json", lambda path: path.write_text('{"format": 2}'), "of format 1"),
         ("packs/cpu/manifest.json", lambda path: path.write_text('{"format": 1}'), "is damaged"),
-        ("packs/cpu/manifest.json", lambda path: _replace(path, '"id"', '"di"'), '"instances"'),
+        ("packs/cpu/manifest.json", lambda path: _replace(path, '"fp16"', "16"), '"dtypes"'),
         ("packs/cpu/reasons.json", lambda path: path.write_text('{"format": 1}'), "is damaged"),
         ("packs/cpu/reasons.json", lambda path: _replace(path, 'n": ', 'n": 9'), '"reasons"'),
         ("packs/cpu/index.txt", Path.unlink, "cannot read"),

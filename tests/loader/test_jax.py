@@ -48,3 +48,9 @@ def test_what_jax_forbids_is_refused(ck, jax):
         ck.softmax(a, out=a)
     with pytest.raises(ck.DtypeError, match=r"x is being traced.*jax\.jit"):
         jax.jit(ck.softmax)(a)
+    for transform in (jax.vmap, jax.grad, jax.make_jaxpr, jax.checkpoint):
+        with pytest.raises(ck.DtypeError, match="y is being traced"):
+            transform(lambda y: ck.elementwise("add", A, y))(a)
+    a.delete()
+    with pytest.raises(ck.ArgumentError, match="x cannot be shared"):
+        ck.softmax(a)

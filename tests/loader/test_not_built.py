@@ -9,6 +9,7 @@ import pytest
 
 import ck_kernels
 from buildcfg import cli
+from buildcfg.inputs.targets import TARGETS
 from ck_kernels import _not_built
 from tests.loader.installs import install, run
 
@@ -139,9 +140,60 @@ def test_a_gpu_without_its_pack(gpu_error, capsys, target, architecture, dtype, 
         ("gfx11-generic", "gfx1100", "fp8", True),
         ("gfx1030", "gfx1100", "fp8", False),
         ("sm_80", "sm_75", "fp16", False),
+        ("sm_80", "sm_87", "fp16", False),
+        ("gfx942", "gfx803", "fp16", False),
+        ("gfx11-generic", "gfx1170", "fp16", False),
     ],
 )
 def test_not_possible_on_this_gpu(gpu_error, target, architecture, dtype, pack_runs):
     error, _ = gpu_error(target, architecture, dtype, pack_runs=pack_runs)
     assert (error.reason, error.command) == ("not_possible", None)
     assert f"not possible on this GPU ({architecture})" in str(error)
+
+
+SELECTIONS = [
+    {"gpu_targets": "cpu", "dtypes": "fp16,fp8", "ops": "gemm", "families": "simd"},
+    {"gpu_targets": "gfx11", "dtypes": "fp16", "families": "wmma", "layouts": "mk_nk"},
+    {"gpu_targets": "gfx11,cpu", "exclude": ["target=gfx942", "op=softmax,target=gfx11"]},
+    {"gpu_targets": "sm_80", "dtypes": "fp16", "exclude": ["family=wgmma", "dtype=fp8"]},
+    {"gpu_targets": "gfx1100", "ops": "softmax", "include": "op=gemm,target=gfx1100"},
+    {"gpu_targets": "gfx1100", "ops": "gemm", "exclude": "op=normalize"},
+]
+# The fields of Wanted, the composed op, the prefix of the id, and the chips that can have it.
+KERNELS = [
+    ("gemm fp16,fp16 fp16 mk_kn none ", "", "gemm_fp16_mk_kn", "gfx1100 gfx942 sm_90"),
+    ("gemm fp8,fp8 fp16 mk_nk none ", "", "gemm_fp8_", "gfx942 sm_90"),
+    ("softmax fp32 fp32   ", "", "softmax_fp32", "gfx1100 gfx942 sm_90"),
+    ("softmax int8 int8   ", "", "", ""),
+    ("softmax fp32 fp32   softmax_fp32_unheard_of", "", "", ""),
+    ("softmax fp32 fp32   softmax_fp32_dl_any", "", "softmax_fp32_dl_any", "gfx1100 gfx942 sm_90"),
+    (
+        "gemm_bias_add_reduce bf16,bf16 bf16 mk_kn add_add ",
+        "gemm_add_add_layernorm",
+        "normalize_bf16",
+        "gfx1100 gfx942 sm_90",
+    ),
+]
+
+
+@pytest.mark.parametrize("selection", [None, *SELECTIONS], ids=str)
+def test_every_command_works_and_ends_its_error(tmp_path, cpu_root, capsys, selection):
+    plan = install(tmp_path, cpu_root, **selection) if selection else None
+    folders = {p: str(tmp_path / "ck_kernels" / p.folder) for p in (plan.packs if plan else ())}
+    for chip in ("gfx803", "gfx1100", "gfx942", "sm_90"):
+        own = next((pack for pack in folders if chip in pack.target.runs_on), None)
+        for fields, composed, prefix, able in KERNELS:
+            if own and prefix and any(each.id.startswith(prefix) for each in own.instances):
+                continue
+            place = (own.target.name, folders[own]) if own else ("", "")
+            wanted = _not_built.Wanted("", *fields.split(" "), chip, *place, composed)
+            if own:
+                error = _not_built.no_kernel(wanted)
+            else:
+                error = _not_built.no_pack(wanted, list(folders.values()))
+            assert (error.reason != "not_possible") == (chip in able.split()), error
+            if error.command:
+                fixed = planned(error.command, capsys)
+                assert {(i.id, p.target.name) for p in folders for i in p.instances} <= fixed
+                targets = {target for name, target in fixed if name.startswith(prefix)}
+                assert any(chip in TARGETS[target].runs_on for target in targets), error

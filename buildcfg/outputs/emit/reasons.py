@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from buildcfg.base import formats
@@ -12,7 +14,7 @@ from buildcfg.inputs.catalog.masks import Mask, mask_of
 from buildcfg.inputs.targets import TARGETS
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.selection.capability import possible_on
-from buildcfg.selection.flags import request_of
+from buildcfg.selection.flags import Request, request_of
 from buildcfg.selection.plan import Pack, Plan, Reason
 
 
@@ -50,16 +52,44 @@ def _able_targets(catalog: Catalog, kind: Kind) -> list[str]:
     return [name for name, mask in _possible(catalog).items() if all(mask & p for p in parts)]
 
 
+@lru_cache(maxsize=1)
+def _possibilities(catalog: Catalog) -> list[dict[str, object]]:
+    """Every kind of kernel and every instance, built or not, by the targets that can have it."""
+    kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    ids: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for kind, positions in catalog.kinds.items():
+        epilogue = dict(kind.variant).get("epilogue", "")
+        words = (kind.op, ",".join(kind.inputs), kind.output, kind.layout, str(epilogue))
+        kinds[tuple(_able_targets(catalog, kind))].append("/".join(words))
+        for position in positions:
+            able = (name for name, mask in _possible(catalog).items() if mask >> position & 1)
+            ids[tuple(able)].append(catalog.instances[position].id)
+    return [
+        {"targets": targets, "kinds": sorted(kinds[targets]), "ids": sorted(ids[targets])}
+        for targets in sorted({*kinds, *ids})
+    ]
+
+
+def _without_excludes_of(kind: Kind, request: Request, plan: Plan) -> Request:
+    """A pack blames no rule for what its target cannot run, but another target would."""
+    mask = mask_of(plan.catalog.kinds.get(kind, ()))
+    against = {rule.text for rule in plan.config.exclude if rule.instances & mask}
+    return replace(request, exclude=tuple(rule for rule in request.exclude if rule not in against))
+
+
 def reasons_json(plan: Plan, pack: Pack) -> str:
     request = request_of(plan)
     records: dict[str, tuple[int, dict[str, object]]] = {}
     absent = []
     for kind, reasons in sorted(_absent(pack), key=lambda item: item[0][:4]):
+        base = (
+            _without_excludes_of(kind, request, plan) if reasons[0].cause == "target" else request
+        )
         record: dict[str, object] = {
             "kind": "left_out",
             "setting": reasons[0].cause,
             "text": _text(reasons),
-            "arguments": request.widened(kind.op, kind.inputs, kind.layout, reasons).flags(),
+            "arguments": base.widened(kind.op, kind.inputs, kind.layout, reasons).flags(),
         }
         if reasons[0].cause == "target":
             able = _able_targets(plan.catalog, kind)
@@ -85,5 +115,6 @@ def reasons_json(plan: Plan, pack: Pack) -> str:
             "arguments": request.flags(),
             "reasons": [record for _, record in records.values()],
             "absent": absent,
+            "possible": _possibilities(plan.catalog),
         }
     )

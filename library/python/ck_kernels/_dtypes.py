@@ -7,6 +7,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from ck_kernels._errors import DtypeError, suggestion
+from ck_kernels._forking import importing
 
 
 class Dtype(NamedTuple):
@@ -82,7 +83,8 @@ def to_numpy(dtype: Dtype) -> np.dtype[Any]:
     if hasattr(np, dtype.array_name):
         return np.dtype(dtype.array_name)
     try:
-        import ml_dtypes
+        with importing:
+            import ml_dtypes
     except ImportError:
         raise DtypeError(
             f"NumPy has no {dtype.array_name} of its own; run `pip install ml_dtypes`"

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from ck_kernels._forking import importing
+
 Reason = Literal["left_out", "not_possible", "no_pack"]
 
 
@@ -68,7 +70,8 @@ class NotBuiltError(Error, RuntimeError):
 
 def suggestion(word: str, names: Iterable[str]) -> str:
     """Returns '; did you mean "name"?' for the nearest of `names`, or nothing if none is near."""
-    import difflib
+    with importing:
+        import difflib
 
     nearest = difflib.get_close_matches(word, list(names), n=1)
     return f'; did you mean "{nearest[0]}"?' if nearest else ""

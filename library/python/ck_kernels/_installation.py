@@ -10,6 +10,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ck_kernels._errors import PackError
+from ck_kernels._forking import importing
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -23,22 +24,24 @@ _SHAPES: dict[str, Any] = {
         "dtypes": [str],
         "ops": [str],
         "composed": [{"op": str, "dtype": str}],
-        "instances": [{"id": str}],
     },
     "reasons.json": {
+        "target": str,
         "gpu_targets": [str],
         "arguments": [str],
         "reasons": [{"kind": str, "text": str, "arguments": list | None}],
         "absent": [
             dict.fromkeys(("op", "inputs", "output", "layout", "epilogue"), str) | {"reason": int}
         ],
+        "possible": [{"targets": [str], "kinds": [str], "ids": [str]}],
     },
 }
 
 
 def root() -> Path:
     """The folder that holds lib/, include/, bin/ and packs/."""
-    from pathlib import Path
+    with importing:
+        from pathlib import Path
 
     if staged := os.environ.get("CK_KERNELS_ROOT"):
         return Path(staged).absolute()
@@ -71,28 +74,31 @@ def get_cmake_dir() -> str:
 
 def split_pack_folders() -> list[str]:
     """The folders of the pack wheels that are installed."""
-    import importlib.metadata
-    import importlib.util
-
     folders: set[str] = set()
-    for entry_point in importlib.metadata.entry_points(group=_ENTRY_POINT_GROUP):
-        spec = importlib.util.find_spec(entry_point.module)
-        if spec is not None:
-            folders.update(spec.submodule_search_locations or ())
+    with importing:  # they import more as they run
+        import importlib.metadata
+        import importlib.util
+
+        for entry_point in importlib.metadata.entry_points(group=_ENTRY_POINT_GROUP):
+            spec = importlib.util.find_spec(entry_point.module)
+            if spec is not None:
+                folders.update(spec.submodule_search_locations or ())
     return sorted(folders)
 
 
 def is_bundled(pack_folder: str) -> bool:
     """Whether a pack came in the same wheel as the runtime."""
-    from pathlib import Path
+    with importing:
+        from pathlib import Path
 
     return Path(pack_folder).parent.resolve() == (root() / "packs").resolve()
 
 
 def read_json(folder: str, name: str) -> dict[str, Any]:
     """Reads manifest.json or reasons.json."""
-    import json
-    from pathlib import Path
+    with importing:
+        import json
+        from pathlib import Path
 
     path = Path(folder, name)
     try:
@@ -125,6 +131,5 @@ def _fits(value: Any, shape: Any) -> bool:
 def _reasons_are_whole(build: dict[str, Any]) -> bool:
     reasons = build["reasons"]
     return all(0 <= row["reason"] < len(reasons) for row in build["absent"]) and all(
-        _fits(reason.get("arguments" if reason["kind"] == "left_out" else "possible_on"), [str])
-        for reason in reasons
+        _fits(reason["arguments"] or [], [str]) for reason in reasons
     )

@@ -12,6 +12,7 @@ from typing import Any, Final, TypedDict
 
 from ck_kernels import _abi, _devices, _dtypes, _installation, _runtime
 from ck_kernels._errors import ArgumentError, PackError, suggestion
+from ck_kernels._forking import importing
 
 OPS: Final = (
     "gemm",
@@ -78,7 +79,8 @@ class BuildInfo(TypedDict):
 
 def build_info() -> BuildInfo:
     """Returns the version and the selection of what is installed."""
-    import hashlib
+    with importing:
+        import hashlib
 
     packs = sorted(_packs(None), key=lambda pack: pack.target)
     manifests = [_installation.read_json(pack.folder, "manifest.json") for pack in packs]

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from ck_kernels import _installation
 from ck_kernels._errors import NotBuiltError, Reason, suggestion
+from ck_kernels._forking import importing
 
 Json = dict[str, Any]
 
-# The driver names a chip, and these are not targets, or not the best one, under that name.
-_TARGET_OF_CHIP = {"sm_87": "sm_86", "sm_88": "sm_86", "sm_90": "sm_90a"}
-_NVIDIA_TARGETS = ("sm_80", "sm_86", "sm_89", "sm_90a")
+# The best target of a chip, where that is not the driver's name for it.
+_TARGET_OF_CHIP = {"sm_90": "sm_90a"}
 
 
 class Wanted(NamedTuple):
@@ -51,81 +51,153 @@ class Wanted(NamedTuple):
 def no_kernel(wanted: Wanted) -> NotBuiltError:
     """The device has a pack, and the kernel is not in it."""
     build = _installation.read_json(wanted.pack_folder, "reasons.json")
+    own_target = _target_for(wanted, build["gpu_targets"])
+    if refusal := _impossibility(build, wanted, own_target):
+        return refusal
     reason = _reason(build, wanted)
-    split = not _installation.is_bundled(wanted.pack_folder)
-    targets = build["gpu_targets"]
-    if reason is None and wanted.instance:
-        return _no_instance(wanted, build, wanted.target if split else None)
-    if reason is None:
-        problem = f"{wanted.kernel} is not possible: the library has no such kernel on any device"
-        return NotBuiltError(problem, "not_possible")
-    if reason["kind"] == "left_out":
-        problem = f"{wanted.kernel} was left out of the {wanted.target} pack: {reason['text']}."
-        pack = wanted.target if split else None
-        return _fixable(problem, "left_out", reason["arguments"], targets, pack)
+    kind: Reason
     # A pack for a wider range of chips may lack what this chip can do.
-    target = _target_for(wanted, targets)
-    if _possible_on(target, reason):
+    if _layout_on(wanted.target, build, wanted) is None:
+        target, kind = own_target, "no_pack"
         problem = (
-            f"{wanted.kernel} needs the pack for {target}, which is not installed; "
-            f"the {wanted.target} pack cannot have it."
+            f"{wanted.instance or wanted.kernel} needs the pack for {target}, which is not "
+            f"installed; the {wanted.target} pack cannot have it."
         )
-        pack = target if split else None
-        return _fixable(problem, "no_pack", reason["arguments"], [*targets, target], pack)
-    return _not_possible(wanted, reason["text"])
+    elif reason is None:
+        target, kind = wanted.target, "left_out"
+        problem = (
+            f'the {target} pack has no instance "{wanted.instance}": the selection left it out.'
+        )
+    else:
+        target, kind = wanted.target, "left_out"
+        problem = f"{wanted.kernel} was left out of the {target} pack: {reason['text']}."
+    split_pack = None if _installation.is_bundled(wanted.pack_folder) else target
+    arguments = _arguments(build, wanted, target)
+    return _fixable(problem, kind, arguments, [*build["gpu_targets"], target], split_pack)
 
 
 def no_pack(wanted: Wanted, folders: Sequence[str]) -> NotBuiltError:
     """No pack runs on the device. `folders` are those of the packs for other devices."""
     bundled = [folder for folder in folders if _installation.is_bundled(folder)]
-    builds = [_installation.read_json(folder, "reasons.json") for folder in bundled or folders]
-    targets = builds[0]["gpu_targets"] if builds else []
-    target = _target_for(wanted, targets)
-    if target.startswith("sm_") and target not in _NVIDIA_TARGETS:
-        return _not_possible(wanted, f"the NVIDIA targets are {', '.join(_NVIDIA_TARGETS)}")
-    arguments = builds[0]["arguments"] if builds else _arguments_for_everything(wanted)
-    # One build should do, so mend the selection too if it would leave this kernel out.
-    if builds and (reason := _reason(builds[0], wanted)) is not None:
-        if reason["kind"] != "left_out" and not _possible_on(target, reason):
-            return _not_possible(wanted, f"it runs on {', '.join(reason['possible_on'])}")
-        arguments = reason["arguments"]
+    if folders:
+        build = _installation.read_json((bundled or folders)[0], "reasons.json")
+        targets = build["gpu_targets"]
+        target = _target_for(wanted, targets)
+        if refusal := _impossibility(build, wanted, target):
+            return refusal
+        arguments = _arguments(build, wanted, target)
+    else:
+        targets, target = [], _target_for(wanted, [])
+        if refusal := _refusal_of_the_tool(wanted, target):
+            return refusal
+        arguments = _arguments_for_everything(wanted)
     problem = f"the pack for {target} is not installed. {wanted.message}"
     return _fixable(problem, "no_pack", arguments, [*targets, target], None if bundled else target)
 
 
-def _no_instance(wanted: Wanted, build: Json, split_pack: str | None) -> NotBuiltError:
-    """The pack has kernels of this kind, but not the pinned one. No pack lists absent ids."""
-    installed = _installation.read_json(wanted.pack_folder, "manifest.json")["instances"]
-    hint = suggestion(wanted.instance, (instance["id"] for instance in installed))
-    problem = f'the {wanted.target} pack has no instance "{wanted.instance}"{hint or "."}'
-    if not wanted.instance.startswith(f"{wanted.op}_"):
-        listing = f'ck_kernels.instances("{wanted.op}") lists those of this op.'
-        return NotBuiltError(f"{problem} {listing}", "not_possible")
-    # An exclude beats an include, and only these keys tell instances of one kind apart.
-    arguments: list[str] = []
-    for word in build["arguments"]:
-        if arguments[-1:] == ["--exclude"] and re.search("(^|,)(id|family)=", word):
-            arguments.pop()
-        else:
-            arguments.append(word)
-    arguments += ["--include", f"id={wanted.instance}"]
-    problem += " If the library has that id, the selection left it out."
-    return _fixable(problem, "left_out", arguments, build["gpu_targets"], split_pack)
+def _targets_with(build: Json, field: str, name: str) -> list[str]:
+    return next((row["targets"] for row in build["possible"] if name in row[field]), [])
 
 
-def _possible_on(target: str, reason: Json) -> bool:
-    return target.partition(":")[0] in reason["possible_on"]
+def _able_targets(build: Json, wanted: Wanted, layout: str) -> list[str]:
+    """Those for which a build can have the kernel in this layout."""
+    kind = "/".join((wanted.op, wanted.inputs, wanted.output, layout, wanted.epilogue))
+    able = _targets_with(build, "kinds", kind)
+    pinned = _targets_with(build, "ids", wanted.instance) if wanted.instance else able
+    return [target for target in able if target in pinned]
+
+
+def _layout_on(target: str, build: Json, wanted: Wanted) -> str | None:
+    """The first layout that would do and that the target can have."""
+    processor, layouts = target.partition(":")[0], wanted.layouts.split(",")
+    return next((each for each in layouts if processor in _able_targets(build, wanted, each)), None)
+
+
+def _impossibility(build: Json, wanted: Wanted, target: str) -> NotBuiltError | None:
+    """The error, if no build for the device's own target can have the kernel."""
+    if _layout_on(target, build, wanted) is not None:
+        return None
+    if not any(target.partition(":")[0] in row["targets"] for row in build["possible"]):
+        return _not_possible(wanted, "no target of the library covers it")
+    if wanted.instance and not _targets_with(build, "ids", wanted.instance):
+        ids = (name for row in build["possible"] for name in row["ids"])
+        hint = suggestion(wanted.instance, (name for name in ids if name.startswith(wanted.op)))
+        problem = (
+            f'the library has no instance "{wanted.instance}"{hint or "."} '
+            f'ck_kernels.instances("{wanted.op}") lists the installed ones of this op.'
+        )
+        return NotBuiltError(problem, "not_possible")
+    layouts = wanted.layouts.split(",")
+    able = dict.fromkeys(name for each in layouts for name in _able_targets(build, wanted, each))
+    if not able:
+        problem = f"{wanted.kernel} is not possible: the library has no such kernel on any device"
+        return NotBuiltError(problem, "not_possible")
+    return _not_possible(wanted, f"it runs on {', '.join(able)}")
+
+
+def _refusal_of_the_tool(wanted: Wanted, target: str) -> NotBuiltError | None:
+    """Without a pack, only buildcfg knows what can be built."""
+    with importing:
+        try:
+            import buildcfg
+        except ImportError:
+            return None
+        rule = f"id={wanted.instance}" if wanted.instance else _rule(wanted, "")
+        try:
+            only = buildcfg.load(
+                gpu_targets=target,
+                dtypes="all",
+                ops="none",
+                include=rule,
+                no_rules=True,
+                environ={},
+            )
+            buildcfg.resolve(only)
+        except buildcfg.InputError as error:
+            return _not_possible(wanted, str(error))
+    return None
 
 
 def _not_possible(wanted: Wanted, why: str) -> NotBuiltError:
-    problem = f"{wanted.kernel} is not possible on this GPU ({wanted.chip}): {why}"
+    place = "the CPU" if wanted.chip == "cpu" else f"this GPU ({wanted.chip})"
+    problem = f"{wanted.instance or wanted.kernel} is not possible on {place}: {why}"
     return NotBuiltError(problem, "not_possible")
+
+
+def _rule(wanted: Wanted, layout: str) -> str:
+    dtype = wanted.inputs.rpartition(",")[2]
+    keys = {"op": wanted.composed_op or wanted.op, "dtype": dtype, "layout": layout}
+    return ",".join(f"{key}={value}" for key, value in keys.items() if value)
+
+
+def _arguments(build: Json, wanted: Wanted, target: str) -> list[str]:
+    """The flags that keep the build's selection, and give `target` the kernel."""
+    reason = _reason(build, wanted)
+    given: list[str] = (reason or {}).get("arguments") or build["arguments"]
+    if reason and target == build["target"] and not wanted.instance:
+        return given
+    # The pack's reasons say nothing of another target, or of one instance. An include beats the
+    # lists, and an exclude beats an include: so drop those that tell targets or instances apart.
+    arguments: list[str] = []
+    for word in given:
+        if arguments[-1:] == ["--exclude"] and re.search("(^|,)(id|family|tile|target)=", word):
+            arguments.pop()
+        else:
+            arguments.append(word)
+    # The layout of a composed op's part would keep its other part out.
+    layout = "" if wanted.composed_op else _layout_on(target, build, wanted) or ""
+    rules = [] if wanted.instance and not wanted.composed_op else [_rule(wanted, layout)]
+    rules += [f"id={wanted.instance}"] if wanted.instance else []
+    return arguments + [word for rule in rules for word in ("--include", rule)]
 
 
 def _arguments_for_everything(wanted: Wanted) -> list[str]:
     """Without a pack there is no selection to keep, so take every op, for the types of the call."""
     dtypes = ",".join(dict.fromkeys(wanted.inputs.split(",")))
-    return ["--no-rules", "--ops", "all", *(["--dtypes", dtypes] if dtypes else [])]
+    arguments = ["--no-rules", "--ops", "all", *(["--dtypes", dtypes] if dtypes else [])]
+    # The include beats a ck.toml that narrows the layouts or families.
+    rule = f"id={wanted.instance}" if wanted.instance else _rule(wanted, "")
+    return [*arguments, "--include", rule] if rule else arguments
 
 
 def _reason(build: Json, wanted: Wanted) -> Json | None:

@@ -8,6 +8,7 @@ import os
 from typing import Any, NamedTuple
 
 from ck_kernels import _abi, _errors, _installation
+from ck_kernels._forking import importing
 
 _EXCEPTIONS: dict[int, type[_errors.Error]] = {
     _abi.INVALID_ARGUMENT: _errors.ArgumentError,
@@ -64,7 +65,8 @@ def last_error(composed_op: str = "") -> _errors.Error:
     status = failure.status
     if status not in (_abi.NOT_BUILT, _abi.NO_PACK):
         return _EXCEPTIONS.get(status, _errors.Error)(text(failure.message))
-    from ck_kernels import _not_built
+    with importing:
+        from ck_kernels import _not_built
 
     strings = {name: text(getattr(failure, name)) for name in _not_built.Wanted._fields[:-1]}
     wanted = _not_built.Wanted(**strings, composed_op=composed_op)
