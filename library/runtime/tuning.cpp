@@ -1,9 +1,11 @@
 #include "tuning.hpp"
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "description.hpp"
 #include "lock.hpp"
+#include "packs/registry.hpp"
 #include "records.hpp"
 
 namespace ck::runtime {
@@ -14,6 +16,20 @@ Mutex tuning_mutex;
 std::atomic<bool> tuning_settled;
 std::atomic<const Tuning*> tuning_in_force;  // never freed: another thread may be reading it
 
+// Whether a pack for the target is installed, and none of them has the instance.
+bool is_lacking(std::uint64_t identity, std::string_view target) {
+  const PackList& packs = installed_packs();
+  bool installed = false;
+  for (std::size_t i = 0; i < packs.size(); ++i) {
+    if (packs[i].refusal || packs[i].target != target) continue;
+    installed = true;
+    for (const ck_instance* instance : packs[i].contents().instances) {
+      if (instance && static_cast<const Instance*>(instance)->identity == identity) return false;
+    }
+  }
+  return installed;
+}
+
 void settle_tuning(const char* path) {
   tuning_in_force.store(path && *path ? new Tuning(path) : nullptr);
   tuning_settled.store(true);
@@ -23,6 +39,8 @@ void settle_tuning(const char* path) {
 
 Tuning::Tuning(const std::string& path) {
   RecordReader record(path, "tuning", CK_BAD_FILE);
+  int lacking = 0;
+  std::string first_lacking;
   for (int rank = 1; record.next(); ++rank) {
     if (record.kind() == "tuning") continue;
     if (record.kind() != "call") record.reject("a record must start with `call`");
@@ -34,7 +52,15 @@ Tuning::Tuning(const std::string& path) {
     const std::uint64_t identity =
         instance_identity(record.text("instance"), record.text("target"));
     ranks_.set(Hash{identity}.add(sizes).value, rank);
+    if (is_lacking(identity, record.text("target")) && lacking++ == 0) {
+      first_lacking.append(record.text("instance")).append(" for ").append(record.text("target"));
+    }
   }
+  if (lacking == 0) return;
+  std::fprintf(stderr,
+               "note: %s: the installed packs lack the instance of %d %s (first: %s); dispatch "
+               "chooses for those calls\n",
+               path.c_str(), lacking, lacking == 1 ? "record" : "records", first_lacking.c_str());
 }
 
 int Tuning::rank(std::uint64_t instance_identity, std::uint64_t sizes_key) const {

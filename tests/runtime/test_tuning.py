@@ -52,6 +52,15 @@ def test_files_as_people_join_and_save_them(bare, tune, text, chosen):
     assert bare.choose(gemm(HIP)).id == chosen
 
 
+def test_instances_that_an_installed_pack_lacks_get_one_note(bare, tune, capfd):
+    tune(HEAD + line("any") + line("elsewhere", target="gfx906"))
+    assert capfd.readouterr().err == ""
+    tune(HEAD + line("retired") + line("left_out"))
+    assert bare.choose(gemm(HIP)).id == "fast"
+    (note,) = capfd.readouterr().err.splitlines()
+    assert "lack the instance of 2 records (first: retired for gfx900)" in note
+
+
 def test_a_winner_that_does_not_fit_is_passed_over(bare, tune):
     tune(HEAD + line("fast"))
     record = gemm(HIP)
