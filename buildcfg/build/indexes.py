@@ -1,14 +1,17 @@
 """Completes a pack's index once its units exist.
 
-The draft lacks only sizes and checksums. So this step needs no plan, and `merge` can take it.
+The draft lacks only what the units say: sizes, checksums and the CUDA that cubins need. So this
+step needs no plan, and `merge` can take it.
 """
 
+import contextlib
 import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 from buildcfg.base.files import write_file
+from buildcfg.build.audit import binaries
 from buildcfg.build.audit.contents import folder_contents
 
 INDEX_DRAFT = "index.in"
@@ -17,12 +20,17 @@ INDEX = "index.txt"
 
 def seal_index(draft: str, read_unit: Callable[[str], bytes]) -> str:
     """`read_unit` takes a file name within the pack."""
+    cuda = set()
 
     def measure(record: re.Match[str]) -> str:
         data = read_unit(record["file"])
+        if record["file"].endswith(".cubin"):
+            with contextlib.suppress(binaries.BadBinaryError):  # the audit names a damaged unit
+                cuda.add(binaries.read_unit(data).cuda)
         return f"{record['start']} bytes={len(data)} crc32={zlib.crc32(data):08x}"
 
-    return re.sub(r"(?m)^(?P<start>unit .* file=(?P<file>\S+)) bytes=0 crc32=0+", measure, draft)
+    index = re.sub(r"(?m)^(?P<start>unit .* file=(?P<file>\S+)) bytes=0 crc32=0+", measure, draft)
+    return re.sub(r"(?m)^target .*", rf"\g<0> cuda={max(cuda)}", index) if cuda else index
 
 
 def seal_folder(generated: Path) -> None:

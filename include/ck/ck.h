@@ -92,6 +92,10 @@ typedef struct ck_device_info {
   uint64_t memory_bytes;     // zero for the CPU
 } ck_device_info;
 
+// Folders, parted by colons, in which to look for HIP after those of CK_HIP_PATH. Once HIP is open,
+// this changes nothing.
+CK_API ck_status ck_set_hip_path(const char* folders);
+
 // Opens the platform's driver. Without a driver or a device, `count` is zero and the status is
 // CK_NO_DEVICE, with the reason.
 CK_API ck_status ck_device_count(int32_t platform, int32_t* count);

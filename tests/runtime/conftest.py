@@ -4,13 +4,14 @@ import zlib
 
 import pytest
 
-from tests.runtime.interface import Runtime
+from tests.runtime.instances import ANY, COMPOSED, FAST
+from tests.runtime.interface import CUDA, HIP, Runtime
 from tests.runtime.programs import NATIVE, RUNTIME, compile_cpp, cuda_include
 
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
-    for name in ("CK_TRACE", "CK_TUNING_FILE", "CK_PACK_PATH"):
+    for name in ("CK_TRACE", "CK_TUNING_FILE", "CK_PACK_PATH", "CK_HIP_PATH"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CK_NUM_THREADS", "1")
     # No test may reach a real GPU by accident.
@@ -105,3 +106,13 @@ def mock_driver(mock_libraries, tmp_path, monkeypatch):
         return MockDriver(path, architectures)
 
     return start
+
+
+@pytest.fixture(params=[(HIP, "gfx900"), (CUDA, "sm_80")], ids=["hip", "cuda"])
+def gpu(request, mock_driver, write_pack):
+    """A mock driver with two devices; `device` is the second."""
+    first, target = request.param
+    write_pack(target, ANY | FAST | COMPOSED)
+    driver = mock_driver(target, target)
+    driver.first, driver.device, driver.target = first, first + 1, target
+    return driver

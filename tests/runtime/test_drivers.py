@@ -14,16 +14,6 @@ from tests.runtime.interface import CUDA, HIP, Failure, Runtime, Status
 from tests.runtime.programs import NATIVE, client_flags, compile_cpp, run
 
 
-@pytest.fixture(params=[(HIP, "gfx900"), (CUDA, "sm_80")], ids=["hip", "cuda"])
-def gpu(request, mock_driver, write_pack):
-    """A mock driver with two devices; the tests use the second."""
-    first, target = request.param
-    write_pack(target, ANY | FAST | COMPOSED)
-    driver = mock_driver(target, target)
-    driver.first, driver.device, driver.target = first, first + 1, target
-    return driver
-
-
 def assert_restored(gpu):
     assert gpu.library.mock_current_device() <= 0
     assert gpu.variable("workspaces").value == gpu.variable("events").value == 0

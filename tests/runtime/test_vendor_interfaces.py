@@ -56,6 +56,7 @@ def test_constants_and_offsets_are_amds(tmp_path):
         "no_device": hip.hipError_t.hipErrorNoDevice,
         "memcpy_default": hip.hipMemcpyKind.hipMemcpyDefault,
         "capture_none": hip.hipStreamCaptureStatus.hipStreamCaptureStatusNone,
+        "capture_mode_relaxed": hip.hipStreamCaptureMode.hipStreamCaptureModeRelaxed,
         "memory_type_device": hip.hipMemoryType.hipMemoryTypeDevice,
         "memory_type_managed": hip.hipMemoryType.hipMemoryTypeManaged,
         "stream_non_blocking": hip.hipStreamNonBlocking,

@@ -26,6 +26,7 @@ _SRAMECC_SHIFT, _XNACK_SHIFT = 10, 8
 _SIZED_FORMAT = 4
 _STACK_SIZE = 0x12
 _ACCELERATED = 0x09
+_CUDA_VERSION = 0x37  # of the ptxas that made a kernel: 124 is 12.4
 
 
 class BadBinaryError(Exception):
@@ -37,6 +38,7 @@ class UnitBinary:
     target: str  # in the words of the target table
     symbols: frozenset[str]  # what it exports
     faults: tuple[str, ...] = ()
+    cuda: int = 0  # a cubin loads on drivers for this major version of CUDA and later ones
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,14 @@ def _read_nvidia(elf: ELFFile) -> UnitBinary:
         for index, size in stacks
         if size
     ]
-    return UnitBinary(f"sm_{number}{'a' if accelerated else ''}", symbols, tuple(faults))
+    versions = [
+        int.from_bytes(value, "little")
+        for name in symbols
+        for kind, value in _attributes(elf, f".nv.info.{name}")
+        if kind == _CUDA_VERSION
+    ]
+    target = f"sm_{number}{'a' if accelerated else ''}"
+    return UnitBinary(target, symbols, tuple(faults), cuda=max(versions, default=0) // 10)
 
 
 def _attributes(elf: ELFFile, section_name: str) -> Iterator[tuple[int, bytes]]:

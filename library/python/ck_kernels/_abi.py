@@ -93,6 +93,7 @@ InstanceList = POINTER(POINTER(Instance))
 # Functions that return a ck_status. ck_run has no entry: it takes one bytes object, which ctypes
 # passes soonest when there is no prototype to check.
 ARGUMENT_TYPES: Final[dict[str, tuple[Any, ...]]] = {
+    "ck_set_hip_path": (c_char_p,),
     "ck_device_count": (c_int32, POINTER(c_int32)),
     "ck_get_device": (c_int32, POINTER(POINTER(DeviceInfo))),
     "ck_allocate": (c_int32, c_size_t, POINTER(c_void_p)),

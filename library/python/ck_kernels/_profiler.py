@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import sys
 
-from ck_kernels import _installation
+from ck_kernels import _installation, _pip_rocm
 from ck_kernels._errors import PackError
 
 
 def main() -> int:
-    """Becomes the profiler program, and tells it of the pack wheels, which it cannot find."""
-    folders = [*_installation.split_pack_folders(), os.environ.get("CK_PACK_PATH", "")]
-    environment = {**os.environ, "CK_PACK_PATH": os.pathsep.join(filter(None, folders))}
+    """Becomes the profiler program, and tells it of the packs and the HIP in other wheels."""
+    paths = {
+        "CK_PACK_PATH": [*_installation.split_pack_folders(), os.environ.get("CK_PACK_PATH", "")],
+        "CK_HIP_PATH": [os.environ.get("CK_HIP_PATH", ""), _pip_rocm.hip_path()],
+    }
+    environment = os.environ | {key: os.pathsep.join(filter(None, paths[key])) for key in paths}
     try:
         os.execve(
             _installation.find("bin/ck-profiler"), ["ck-profiler", *sys.argv[1:]], environment

@@ -7,7 +7,7 @@ import functools
 import os
 from typing import Any, NamedTuple
 
-from ck_kernels import _abi, _errors, _installation
+from ck_kernels import _abi, _errors, _installation, _pip_rocm
 from ck_kernels._forking import importing
 
 _EXCEPTIONS: dict[int, type[_errors.Error]] = {
@@ -56,6 +56,7 @@ def library() -> ctypes.CDLL:
     for folder in _installation.split_pack_folders():
         if runtime.ck_add_packs(os.fsencode(folder)) != _abi.OK:
             raise _errors.PackError(text(runtime.ck_last_error().contents.message))
+    runtime.ck_set_hip_path(os.fsencode(_pip_rocm.hip_path()))
     return runtime
 
 
@@ -75,6 +76,9 @@ def last_error(composed_op: str = "") -> _errors.Error:
     found = packs()
     # The index of a refused pack may be too new to say what it runs on.
     if any(pack.refusal and {wanted.chip, ""} & {*pack.runs_on} for pack in found):
+        return _errors.PackError(wanted.message)
+    # Only the driver's age keeps a cubin from its own chip, and no other selection would mend that.
+    if wanted.chip.startswith("sm_") and any(wanted.chip in pack.runs_on for pack in found):
         return _errors.PackError(wanted.message)
     return _not_built.no_pack(wanted, [pack.folder for pack in found if not pack.refusal])
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "device.hpp"
+#include "drivers/hip_search.hpp"
 
 using namespace ck::runtime;
 
@@ -22,6 +23,11 @@ ck_status on_device(ck_device id, OnCpu on_cpu, OnGpu on_gpu) {
 void nothing() {}
 
 }  // namespace
+
+ck_status ck_set_hip_path(const char* folders) {
+  // An earlier one is not freed, as another thread may be reading it.
+  return guarded([&] { given_hip_path = new std::string(&required(folders, "folders")); });
+}
 
 ck_status ck_device_count(int32_t platform, int32_t* count) {
   return guarded([&] {

@@ -3,7 +3,10 @@
 
 #include "drivers/cuda_api.hpp"
 #include "drivers/driver.hpp"
+#include "drivers/kept_blocks.hpp"
 #include "drivers/library.hpp"
+#include "drivers/opening.hpp"
+#include "drivers/relaxed_capture.hpp"
 #include "error.hpp"
 #include "lock.hpp"
 
@@ -16,11 +19,17 @@ constexpr std::uint64_t kept_workspace_bytes = 256 << 20;
 
 class CudaDriver final : public Driver {
  public:
-  CudaDriver() {
-    const DriverLibrary library("CK_CUDA_LIBRARY", "libcuda",
-                                "an NVIDIA driver for CUDA 12 or later", {"libcuda.so.1"});
+  static constexpr char name[] = "CUDA";
+
+  CudaDriver()
+      : library_({"CK_CUDA_LIBRARY", "libcuda", "cuTensorMapEncodeTiled",
+                  "an NVIDIA driver for CUDA 12 or later"},
+                 {"libcuda.so.1"}) {
     CK_CUDA_FUNCTIONS(CK_DRIVER_BIND)
     int code = cuInit(0);
+    // This is how the driver answers a child, whoever started it in the parent.
+    if (code == cuda::not_initialized && library_.was_loaded())
+      refuse_forked_child(CK_NO_DEVICE, name);
     if (code == cuda::success) code = cuDeviceGetCount(&count_);
     if (code != cuda::success || count_ <= 0) {
       fail(CK_NO_DEVICE, "CUDA finds no NVIDIA GPU (%s)",
@@ -32,27 +41,25 @@ class CudaDriver final : public Driver {
   int device_count() override { return count_; }
 
   DeviceFacts describe(int ordinal) override {
+    Opening<CudaDriver>::require_own_process();
     const int device = handle_of(ordinal);
-    const auto attribute = [&](int which) {
-      int value = 0;
-      CK_CHECKED(cuDeviceGetAttribute, &value, which, device);
-      return value;
-    };
-    char name[256] = {};
+    char product[256] = {};
     std::size_t memory = 0;
-    CK_CHECKED(cuDeviceGetName, name, sizeof name - 1, device);
+    CK_CHECKED(cuDeviceGetName, product, sizeof product - 1, device);
     CK_CHECKED(cuDeviceTotalMem_v2, &memory, device);
     DeviceFacts facts;
-    facts.name = name;
-    facts.architecture =
-        format("sm_%d%d", attribute(cuda::device_major), attribute(cuda::device_minor));
+    facts.name = product;
+    facts.architecture = format("sm_%d%d", attribute(device, cuda::device_major),
+                                attribute(device, cuda::device_minor));
+    facts.cuda_version = version();
     facts.memory_bytes = memory;
-    facts.shape = {attribute(cuda::device_multiprocessor_count),
-                   attribute(cuda::device_max_shared_bytes_opt_in)};
+    facts.shape = {attribute(device, cuda::device_multiprocessor_count),
+                   attribute(device, cuda::device_max_shared_bytes_opt_in)};
     return facts;
   }
 
   int owner_of(const void* pointer) override {
+    Opening<CudaDriver>::require_own_process();
     int attributes[] = {cuda::pointer_memory_type, cuda::pointer_device_ordinal};
     int type = 0, ordinal = -1;
     void* values[] = {&type, &ordinal};
@@ -63,7 +70,9 @@ class CudaDriver final : public Driver {
 
   // The primary context is the one that the CUDA runtime, and so every framework, works in.
   int enter(int ordinal) override {
+    Opening<CudaDriver>::require_own_process();
     void* primary = once(states_[ordinal].context, [&] {
+      const RelaxedCapture relaxed = relax();
       void* context = nullptr;
       CK_CHECKED(cuDevicePrimaryCtxRetain, &context, handle_of(ordinal));
       return context;
@@ -81,22 +90,29 @@ class CudaDriver final : public Driver {
   }
 
   void* allocate(std::size_t bytes) override {
+    const RelaxedCapture relaxed = relax();
     void* pointer = nullptr;
     CK_CHECKED(cuMemAlloc_v2, &pointer, bytes);
     return pointer;
   }
 
-  void free(void* pointer) override { CK_CHECKED(cuMemFree_v2, pointer); }
+  void free(void* pointer) override {
+    const RelaxedCapture relaxed = relax();
+    CK_CHECKED(cuMemFree_v2, pointer);
+  }
 
   void* allocate_in_order(int ordinal, std::size_t bytes, void* stream) override {
+    const RelaxedCapture relaxed = relax();
     void* pool = once(states_[ordinal].pool, [&] { return create_pool(ordinal); });
+    if (pool == &kept_) return allocate_without_pool(ordinal, bytes, stream);
     void* pointer = nullptr;
     CK_CHECKED(cuMemAllocFromPoolAsync, &pointer, bytes, pool, stream);
     return pointer;
   }
 
   void free_in_order(void* pointer, void* stream) override {
-    CK_CHECKED(cuMemFreeAsync, pointer, stream);
+    const RelaxedCapture relaxed = relax();
+    if (!kept_.take_back(pointer)) CK_CHECKED(cuMemFreeAsync, pointer, stream);
   }
 
   void copy_in_order(void* to, const void* from, std::size_t bytes, void* stream) override {
@@ -110,7 +126,10 @@ class CudaDriver final : public Driver {
   }
 
   void destroy_stream(void* stream) override { CK_CHECKED(cuStreamDestroy_v2, stream); }
-  void synchronize(void* stream) override { CK_CHECKED(cuStreamSynchronize, stream); }
+  void synchronize(void* stream) override {
+    const RelaxedCapture relaxed = relax();
+    CK_CHECKED(cuStreamSynchronize, stream);
+  }
 
   void wait(void* stream, void* other) override {
     void* event = nullptr;
@@ -124,21 +143,30 @@ class CudaDriver final : public Driver {
   }
 
   void* load_module(const void* image) override {
+    const RelaxedCapture relaxed = relax();
     void* module = nullptr;
-    outside_capture([&] { CK_CHECKED(cuModuleLoadData, &module, image); });
+    const int code = cuModuleLoadData(&module, image);
+    // For a pack whose index does not say which CUDA it needs.
+    if (code == cuda::invalid_image || code == cuda::no_binary_for_gpu ||
+        code == cuda::invalid_source) {
+      fail(CK_DRIVER_ERROR,
+           "cuModuleLoadData failed with %s (%d), as it does for a cubin of a CUDA after the "
+           "driver's, which is %d; %s",
+           error_name(code), code, version() / 1000, older_cubins_advice);
+    }
+    check(code, "cuModuleLoadData");
     return module;
   }
 
   void* find_function(void* module, const char* symbol, const GpuShape& gpu) override {
+    const RelaxedCapture relaxed = relax();
     void* function = nullptr;
-    outside_capture([&] {
-      int fixed = 0;
-      CK_CHECKED(cuModuleGetFunction, &function, module, symbol);
-      CK_CHECKED(cuFuncGetAttribute, &fixed, cuda::function_static_shared_bytes, function);
-      // Without this a launch may ask for 48 KB. It is only a ceiling, and reserves nothing.
-      CK_CHECKED(cuFuncSetAttribute, function, cuda::function_max_dynamic_shared_bytes,
-                 gpu.max_shared_bytes - fixed);
-    });
+    int fixed = 0;
+    CK_CHECKED(cuModuleGetFunction, &function, module, symbol);
+    CK_CHECKED(cuFuncGetAttribute, &fixed, cuda::function_static_shared_bytes, function);
+    // Without this a launch may ask for 48 KB. It is only a ceiling, and reserves nothing.
+    CK_CHECKED(cuFuncSetAttribute, function, cuda::function_max_dynamic_shared_bytes,
+               gpu.max_shared_bytes - fixed);
     return function;
   }
 
@@ -172,24 +200,39 @@ class CudaDriver final : public Driver {
     return handle.load();
   }
 
-  // Set-up that happens at a first call must not spoil a graph that is being captured.
-  template <class Body>
-  void outside_capture(Body body) {
-    int mode = cuda::capture_mode_relaxed;
-    CK_CHECKED(cuThreadExchangeStreamCaptureMode, &mode);
-    then_always(body, [&] { CK_CHECKED(cuThreadExchangeStreamCaptureMode, &mode); });
+  RelaxedCapture relax() const {
+    return {cuThreadExchangeStreamCaptureMode, cuda::capture_mode_relaxed};
   }
 
+  // Gives &kept_ for a device that has no pools, such as a virtual GPU.
   void* create_pool(int ordinal) {
     const cuda::PoolProperties properties{
         cuda::allocation_pinned, 0, cuda::location_device, ordinal, {}};
     std::uint64_t threshold = kept_workspace_bytes;
     void* pool = nullptr;
-    outside_capture([&] {
-      CK_CHECKED(cuMemPoolCreate, &pool, &properties);
-      CK_CHECKED(cuMemPoolSetAttribute, pool, cuda::pool_release_threshold, &threshold);
-    });
+    if (!attribute(handle_of(ordinal), cuda::device_has_memory_pools)) return &kept_;
+    CK_CHECKED(cuMemPoolCreate, &pool, &properties);
+    CK_CHECKED(cuMemPoolSetAttribute, pool, cuda::pool_release_threshold, &threshold);
     return pool;
+  }
+
+  void* allocate_without_pool(int ordinal, std::size_t bytes, void* stream) {
+    int capture = cuda::capture_none;
+    CK_CHECKED(cuStreamIsCapturing, stream, &capture);
+    if (capture != cuda::capture_none) return kept_.leave_to_graph(allocate(bytes));
+    return kept_.lend(ordinal, stream, bytes, [&](std::size_t size) { return allocate(size); });
+  }
+
+  int version() const {
+    int value = 0;
+    CK_CHECKED(cuDriverGetVersion, &value);
+    return value;
+  }
+
+  int attribute(int device, int which) const {
+    int value = 0;
+    CK_CHECKED(cuDeviceGetAttribute, &value, which, device);
+    return value;
   }
 
   int handle_of(int ordinal) const {
@@ -199,8 +242,8 @@ class CudaDriver final : public Driver {
   }
 
   const char* error_name(int code) const {
-    const char* name = nullptr;
-    return cuGetErrorName(code, &name) == cuda::success && name ? name : "an unknown error";
+    const char* text = nullptr;
+    return cuGetErrorName(code, &text) == cuda::success && text ? text : "an unknown error";
   }
 
   void check(int code, const char* function) const {
@@ -209,17 +252,18 @@ class CudaDriver final : public Driver {
          function, error_name(code), code);
   }
 
+  DriverLibrary library_;
   CK_CUDA_FUNCTIONS(CK_DRIVER_MEMBER)
   int count_ = 0;
   State* states_ = nullptr;
   Mutex mutex_;
+  KeptBlocks kept_;
 };
+
+[[maybe_unused]] const int cuda_at_fork = Opening<CudaDriver>::watch_forks();
 
 }  // namespace
 
-Driver& cuda_driver() {
-  static Driver* const driver = new CudaDriver;
-  return *driver;
-}
+Driver& cuda_driver() { return Opening<CudaDriver>::driver(); }
 
 }  // namespace ck::runtime

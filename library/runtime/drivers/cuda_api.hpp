@@ -7,14 +7,15 @@
 
 namespace ck::runtime::cuda {
 
-inline constexpr int success = 0, out_of_memory = 2, no_device = 100;
+inline constexpr int success = 0, out_of_memory = 2, not_initialized = 3, no_device = 100;
+inline constexpr int invalid_image = 200, no_binary_for_gpu = 209, invalid_source = 300;
 inline constexpr int device_multiprocessor_count = 16, device_major = 75, device_minor = 76;
-inline constexpr int device_max_shared_bytes_opt_in = 97;
+inline constexpr int device_max_shared_bytes_opt_in = 97, device_has_memory_pools = 115;
 inline constexpr int function_static_shared_bytes = 1, function_max_dynamic_shared_bytes = 8;
 inline constexpr int pointer_memory_type = 2, pointer_device_ordinal = 9, memory_type_device = 2;
 inline constexpr int pool_release_threshold = 4, allocation_pinned = 1, location_device = 1;
 inline constexpr unsigned stream_non_blocking = 1, event_disable_timing = 2;
-inline constexpr int capture_mode_relaxed = 2;
+inline constexpr int capture_none = 0, capture_mode_relaxed = 2;
 inline constexpr int map_uint16 = 1, map_no_interleave = 0, map_swizzle_128_bytes = 3;
 inline constexpr int map_promote_128_bytes = 2, map_fill_with_zeros = 0;
 
@@ -32,6 +33,7 @@ struct PoolProperties {
 #define CK_CUDA_FUNCTIONS(X)                                                                      \
   X(int, cuGetErrorName, (int error, const char** name))                                          \
   X(int, cuInit, (unsigned flags))                                                                \
+  X(int, cuDriverGetVersion, (int* version))                                                      \
   X(int, cuDeviceGetCount, (int* count))                                                          \
   X(int, cuDeviceGet, (int* device, int ordinal))                                                 \
   X(int, cuDeviceGetName, (char* name, int length, int device))                                   \
@@ -52,6 +54,7 @@ struct PoolProperties {
   X(int, cuStreamCreate, (void** stream, unsigned flags))                                         \
   X(int, cuStreamDestroy_v2, (void* stream))                                                      \
   X(int, cuStreamSynchronize, (void* stream))                                                     \
+  X(int, cuStreamIsCapturing, (void* stream, int* status))                                        \
   X(int, cuStreamWaitEvent, (void* stream, void* event, unsigned flags))                          \
   X(int, cuThreadExchangeStreamCaptureMode, (int* mode))                                          \
   X(int, cuEventCreate, (void** event, unsigned flags))                                           \

@@ -12,6 +12,7 @@ namespace ck::runtime {
 struct DeviceFacts {
   std::string name, architecture;
   std::string generic_obstacle;  // why generic targets cannot run; empty if they can
+  int cuda_version = 0;          // the newest that the driver supports: 12040 is 12.4
   std::uint64_t memory_bytes = 0;
   GpuShape shape{};
 };
@@ -57,7 +58,13 @@ class Driver {
 };
 
 // Opened at the first use that succeeds, and never closed. CK_NO_DEVICE says why there is none.
+// In a child that was forked after that, whatever would reach the driver fails.
 Driver& hip_driver();
 Driver& cuda_driver();
+
+// Ends a message about cubins that are newer than the driver.
+inline constexpr char older_cubins_advice[] =
+    "update the driver, or build again with CK_PTXAS set to the ptxas of the driver's CUDA (for "
+    "CUDA 12, of a toolkit from 12.4 on, or of the package nvidia-cuda-nvcc-cu12)";
 
 }  // namespace ck::runtime

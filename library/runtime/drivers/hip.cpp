@@ -1,9 +1,11 @@
-#include <cstdlib>
-
 #include "drivers/driver.hpp"
 #include "drivers/hip_api.hpp"
+#include "drivers/hip_search.hpp"
 #include "drivers/kept_blocks.hpp"
+#include "drivers/kfd.hpp"
 #include "drivers/library.hpp"
+#include "drivers/opening.hpp"
+#include "drivers/relaxed_capture.hpp"
 #include "error.hpp"
 
 namespace ck::runtime {
@@ -11,13 +13,16 @@ namespace {
 
 class HipDriver final : public Driver {
  public:
-  HipDriver() {
-    const char* variable = std::getenv("ROCM_PATH");
-    const std::string folder = format("%s/lib/", variable && *variable ? variable : "/opt/rocm");
-    const DriverLibrary library("CK_HIP_LIBRARY", "libamdhip64", "ROCm 6 or later",
-                                {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so",
-                                 folder + "libamdhip64.so.7", folder + "libamdhip64.so.6"});
+  static constexpr char name[] = "HIP";
+
+  HipDriver()
+      : library_(
+            {"CK_HIP_LIBRARY", "libamdhip64", "hipGetDevicePropertiesR0600", "ROCm 6 or later"},
+            hip_candidates()) {
     CK_HIP_FUNCTIONS(CK_DRIVER_BIND)
+    CK_HIP_OPTIONAL_FUNCTIONS(CK_DRIVER_BIND_IF_PRESENT)
+    if (library_.was_loaded() && has_inherited_kfd()) refuse_forked_child(CK_NO_DEVICE, name);
+    library_.require_same_copy();
     if (const int code = hipGetDeviceCount(&count_); code != hip::success || count_ <= 0) {
       hipGetLastError();
       fail(CK_NO_DEVICE, "HIP finds no AMD GPU (%s)", error_name(code ? code : hip::no_device));
@@ -27,6 +32,7 @@ class HipDriver final : public Driver {
   int device_count() override { return count_; }
 
   DeviceFacts describe(int ordinal) override {
+    Opening<HipDriver>::require_own_process();
     hip::DeviceProperties properties{};
     int version = 0;
     CK_CHECKED(hipGetDevicePropertiesR0600, &properties, ordinal);
@@ -45,6 +51,7 @@ class HipDriver final : public Driver {
   }
 
   int owner_of(const void* pointer) override {
+    require_usable();
     hip::PointerAttributes attributes{};
     const int code = hipPointerGetAttributes(&attributes, pointer);
     if (code == hip::invalid_value) {  // how some releases answer for host memory
@@ -58,6 +65,7 @@ class HipDriver final : public Driver {
   }
 
   int enter(int ordinal) override {
+    require_usable();
     int previous = 0;
     CK_CHECKED(hipGetDevice, &previous);
     if (previous == ordinal) return unchanged;
@@ -68,12 +76,16 @@ class HipDriver final : public Driver {
   void leave(int previous) override { CK_CHECKED(hipSetDevice, previous); }
 
   void* allocate(std::size_t bytes) override {
+    const RelaxedCapture relaxed = relax();
     void* pointer = nullptr;
     CK_CHECKED(hipMalloc, &pointer, bytes);
     return pointer;
   }
 
-  void free(void* pointer) override { CK_CHECKED(hipFree, pointer); }
+  void free(void* pointer) override {
+    const RelaxedCapture relaxed = relax();
+    CK_CHECKED(hipFree, pointer);
+  }
 
   // Kernels that write to fresh memory from hipMallocAsync are reported to lose their stores on
   // RDNA chips with ROCm 7.2 (github.com/ROCm/rocm-systems/issues/10943, ROCm/clr/pull/288). So it
@@ -86,9 +98,7 @@ class HipDriver final : public Driver {
       CK_CHECKED(hipMallocAsync, &pointer, bytes, stream);
       return pointer;
     }
-    auto identity = reinterpret_cast<std::uintptr_t>(stream);
-    if (identity == hip::stream_per_thread) identity = std::uintptr_t(pthread_self());
-    return kept_.lend(ordinal, identity, bytes, [&](std::size_t size) { return allocate(size); });
+    return kept_.lend(ordinal, stream, bytes, [&](std::size_t size) { return allocate(size); });
   }
 
   void free_in_order(void* pointer, void* stream) override {
@@ -106,7 +116,10 @@ class HipDriver final : public Driver {
   }
 
   void destroy_stream(void* stream) override { CK_CHECKED(hipStreamDestroy, stream); }
-  void synchronize(void* stream) override { CK_CHECKED(hipStreamSynchronize, stream); }
+  void synchronize(void* stream) override {
+    const RelaxedCapture relaxed = relax();
+    CK_CHECKED(hipStreamSynchronize, stream);
+  }
 
   void wait(void* stream, void* other) override {
     void* event = nullptr;
@@ -120,6 +133,7 @@ class HipDriver final : public Driver {
   }
 
   void* load_module(const void* image) override {
+    const RelaxedCapture relaxed = relax();
     void* module = nullptr;
     CK_CHECKED(hipModuleLoadData, &module, image);
     return module;
@@ -150,9 +164,18 @@ class HipDriver final : public Driver {
   }
 
  private:
+  void require_usable() {
+    Opening<HipDriver>::require_own_process();
+    library_.require_same_copy();
+  }
+
+  RelaxedCapture relax() const {
+    return {hipThreadExchangeStreamCaptureMode, hip::capture_mode_relaxed};
+  }
+
   const char* error_name(int code) const {
-    const char* name = hipGetErrorName(code);
-    return name ? name : "an unknown error";
+    const char* text = hipGetErrorName(code);
+    return text ? text : "an unknown error";
   }
 
   void check(int code, const char* function) const {
@@ -163,16 +186,17 @@ class HipDriver final : public Driver {
          function, error_name(code), code);
   }
 
+  DriverLibrary library_;
   CK_HIP_FUNCTIONS(CK_DRIVER_MEMBER)
+  CK_HIP_OPTIONAL_FUNCTIONS(CK_DRIVER_MEMBER)
   int count_ = 0;
   KeptBlocks kept_;
 };
 
+[[maybe_unused]] const int hip_at_fork = Opening<HipDriver>::watch_forks();
+
 }  // namespace
 
-Driver& hip_driver() {
-  static Driver* const driver = new HipDriver;
-  return *driver;
-}
+Driver& hip_driver() { return Opening<HipDriver>::driver(); }
 
 }  // namespace ck::runtime

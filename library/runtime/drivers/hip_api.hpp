@@ -7,8 +7,7 @@
 namespace ck::runtime::hip {
 
 inline constexpr int success = 0, invalid_value = 1, out_of_memory = 2, no_device = 100;
-inline constexpr int memcpy_default = 4, capture_none = 0;
-inline constexpr std::size_t stream_per_thread = 2;  // a handle that differs in meaning by thread
+inline constexpr int memcpy_default = 4, capture_none = 0, capture_mode_relaxed = 2;
 inline constexpr int memory_type_device = 2, memory_type_managed = 3;
 inline constexpr unsigned stream_non_blocking = 1, event_disable_timing = 2;
 
@@ -72,6 +71,9 @@ struct PointerAttributes {
     (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,         \
      unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** parameters,  \
      void** extra))
+
+// Those that the runtime can do without, as it must under an emulator's library.
+#define CK_HIP_OPTIONAL_FUNCTIONS(X) X(int, hipThreadExchangeStreamCaptureMode, (int* mode))
 // clang-format on
 
 }  // namespace ck::runtime::hip

@@ -15,7 +15,9 @@ class KeptBlocks {
   // Calls allocate(size) if the stream has no idle block that is large enough. None is ever freed,
   // as that would wait for the device; sizes double, so the outgrown ones add up to less than one.
   template <class Allocate>
-  void* lend(int ordinal, std::uintptr_t stream, std::size_t bytes, Allocate allocate) {
+  void* lend(int ordinal, void* handle, std::size_t bytes, Allocate allocate) {
+    auto stream = reinterpret_cast<std::uintptr_t>(handle);
+    if (stream == stream_per_thread) stream = std::uintptr_t(pthread_self());
     const Lock lock(mutex_);
     Block* best = nullptr;
     for (Block* block = newest_; block; block = block->older) {
@@ -33,6 +35,13 @@ class KeptBlocks {
     return best->memory;
   }
 
+  // Memory that take_back knows, and that is never lent: a graph may be replayed on any stream.
+  void* leave_to_graph(void* memory) {
+    const Lock lock(mutex_);
+    newest_ = new Block{newest_, memory, 0, 0, -1, true};
+    return memory;
+  }
+
   // False if the memory is not from here.
   bool take_back(void* memory) {
     const Lock lock(mutex_);
@@ -44,6 +53,8 @@ class KeptBlocks {
 
  private:
   static constexpr std::size_t smallest = 1 << 20;
+  // Under both vendors, this handle means another stream in each thread.
+  static constexpr std::uintptr_t stream_per_thread = 2;
 
   struct Block {
     Block* older;

@@ -34,6 +34,12 @@ std::string why_not_usable(const Pack& pack, const DeviceFacts& device) {
     return format("%s; update it, or build for the chip with --gpu-targets %s",
                   device.generic_obstacle.c_str(), chip.c_str());
   }
+  if (device.cuda_version / 1000 < pack.cuda) {
+    return format(
+        "its cubins need a driver for CUDA %d or later%s, and this one is for CUDA %d.%d; %s",
+        pack.cuda, pack.cuda == 13 ? " (release 580)" : "", device.cuda_version / 1000,
+        device.cuda_version % 1000 / 10, older_cubins_advice);
+  }
   const std::string conflict = feature_conflict(device.architecture, "xnack", pack.xnack);
   return conflict.empty() ? feature_conflict(device.architecture, "sramecc", pack.sramecc)
                           : conflict;

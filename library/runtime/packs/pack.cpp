@@ -123,6 +123,7 @@ Pack::Pack(const std::string& where) : ck_pack{"", "", "", "", "", lasting(where
     xnack = record.optional("xnack");
     sramecc = record.optional("sramecc");
     generic = record.number("generic") != 0;
+    cuda = static_cast<int>(record.number("cuda"));
     if (public_part(version) != public_part(ck_version())) {
       fail(CK_BAD_PACK, "it is of version %s and the runtime of version %s; install matching ones",
            version, ck_version());

@@ -60,6 +60,7 @@ class Pack : public ck_pack {
 
   std::string digest, xnack, sramecc;
   bool generic = false;
+  int cuda = 0;  // the major version of CUDA that its cubins need; zero if the index does not say
 
  private:
   const PackContents* read_contents() const;

@@ -1,6 +1,7 @@
 // A mock CUDA driver. It is written against NVIDIA's cuda.h, so a wrong symbol, argument or
 // enumerator in the runtime's own declarations shows.
 #include <cuda.h>
+#include <unistd.h>
 
 #include "drivers/cuda_api.hpp"
 #include "mock_driver.hpp"
@@ -18,12 +19,15 @@ CK_CUDA_FUNCTIONS(SAME_AS_NVIDIAS)
 static_assert(sizeof(ck::runtime::cuda::PoolProperties) == sizeof(CUmemPoolProps));
 static_assert(ck::runtime::cuda::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(ck::runtime::cuda::no_device == CUDA_ERROR_NO_DEVICE);
+static_assert(ck::runtime::cuda::invalid_image == CUDA_ERROR_INVALID_IMAGE);
+static_assert(ck::runtime::cuda::no_binary_for_gpu == CUDA_ERROR_NO_BINARY_FOR_GPU);
+static_assert(ck::runtime::cuda::invalid_source == CUDA_ERROR_INVALID_SOURCE);
+static_assert(relaxed_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
 
 constexpr int opt_in_bytes = 232448, static_shared_bytes = 1024;
 constexpr int first_handle = 40;  // a CUdevice is not its ordinal
-bool initialised = false;
+pid_t initialised_by = 0;
 thread_local int covered_device = -1;
-thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUcontext context_of(int device) { return reinterpret_cast<CUcontext>(device + 1L); }
 
@@ -31,14 +35,20 @@ CUcontext context_of(int device) { return reinterpret_cast<CUcontext>(device + 1
 
 #define MAY_FAIL()                                               \
   if (const int code = planted_failure()) return CUresult(code); \
-  if (!initialised) return CUDA_ERROR_NOT_INITIALIZED
+  if (initialised_by != getpid()) return CUDA_ERROR_NOT_INITIALIZED
 #define IN_CONTEXT() \
   MAY_FAIL();        \
   if (current_device < 0) return CUDA_ERROR_INVALID_CONTEXT
+#define UNSAFE_IN_CAPTURE() \
+  if (destroys_capture()) return CUresult(capture_unsupported)
 #define DEMAND(condition) \
   if (!(condition)) return CUDA_ERROR_INVALID_VALUE
 
 extern "C" {
+
+int mock_version = 13000;
+int mock_has_pools = 1;
+int mock_load_error = 0;
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
   *name = error == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : "mockError";
@@ -46,10 +56,16 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 }
 
 CUresult cuInit(unsigned flags) {
-  initialised = true;
+  if (!initialised_by) initialised_by = getpid();
   MAY_FAIL();
   DEMAND(flags == 0);
   return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  MAY_FAIL();
+  *version = mock_version;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int* count) {
@@ -83,6 +99,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR          ? capability / 10
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? capability % 10
            : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? opt_in_bytes
+           : attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED            ? mock_has_pools
                                                                                 : -1;
   DEMAND(*value >= 0);
   return CUDA_SUCCESS;
@@ -130,6 +147,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 
 CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
   DEMAND(bytes > 0);
   *pointer = number(allocate(bytes));
   return CUDA_SUCCESS;
@@ -137,12 +155,15 @@ CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr pointer) {
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
   std::free(reinterpret_cast<void*>(pointer));
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
+  if (!mock_has_pools) return CUDA_ERROR_NOT_SUPPORTED;
   CUmemPoolProps wanted{};
   wanted.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   wanted.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
@@ -160,6 +181,7 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute attribute, void
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t, CUmemoryPool pool, CUstream stream) {
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
   DEMAND(number(pool) == number(context_of(current_device)));
   *pointer = number(take_workspace(stream));
   return CUDA_SUCCESS;
@@ -168,6 +190,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t, CUmemoryPool pool
 CUresult cuMemFreeAsync(CUdeviceptr, CUstream stream) {
   return_workspace(stream);
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
   return CUDA_SUCCESS;
 }
 
@@ -193,6 +216,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
   IN_CONTEXT();
+  UNSAFE_IN_CAPTURE();
   note("synchronize stream=%ld", number(stream));
   return CUDA_SUCCESS;
 }
@@ -205,11 +229,12 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned flags) {
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  const CUstreamCaptureMode previous = capture_mode;
-  if (previous != CU_STREAM_CAPTURE_MODE_GLOBAL) capture_mode = *mode;
-  MAY_FAIL();
-  capture_mode = *mode;
-  *mode = previous;
+  return CUresult(exchange_capture_mode(reinterpret_cast<int*>(mode)));
+}
+
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
+  IN_CONTEXT();
+  *status = mock_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
   return CUDA_SUCCESS;
 }
 
@@ -235,6 +260,7 @@ CUresult cuEventDestroy(CUevent) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   IN_CONTEXT();
   DEMAND(capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
+  if (mock_load_error) return CUresult(mock_load_error);
   note("load %s device=%d", static_cast<const char*>(image), current_device);
   *module = static_cast<CUmodule>(const_cast<void*>(image));
   return CUDA_SUCCESS;

@@ -10,9 +10,11 @@
 #include <cstring>
 
 extern "C" {
-int mock_calls = 0;       // how many calls that can fail were made
-int mock_workspaces = 0;  // not yet freed
-int mock_events = 0;      // not yet destroyed
+int mock_calls = 0;          // how many calls that can fail were made
+int mock_workspaces = 0;     // not yet freed
+int mock_events = 0;         // not yet destroyed
+int mock_capturing = 0;      // whether the streams of the calls are being captured
+int mock_other_capture = 0;  // whether another thread captures a graph; a careless call ends that
 }
 
 namespace {
@@ -44,9 +46,28 @@ int planted_failure() {
   return __atomic_add_fetch(&mock_calls, 1, __ATOMIC_RELAXED) == failing_call ? failure_code : 0;
 }
 
+// Both vendors number these modes and this error alike.
+constexpr int global_mode = 0, relaxed_mode = 2, capture_unsupported = 900;
+thread_local int capture_mode = global_mode;
+
+int exchange_capture_mode(int* mode) {
+  const int previous = capture_mode;
+  capture_mode = *mode;
+  *mode = previous;
+  return 0;
+}
+
+// For the calls that are unsafe during a capture.
+bool destroys_capture() {
+  if (capture_mode == relaxed_mode || !(mock_other_capture || mock_capturing)) return false;
+  mock_other_capture = 0;
+  return true;
+}
+
 long number(const void* handle) { return reinterpret_cast<long>(handle); }
 
 void* allocate(std::size_t bytes) {
+  if (bytes >= 1 << 20) note("keep %zu MB device=%d", bytes >> 20, current_device);
   void* memory = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
   last_allocation = memory;
   last_allocation_device = current_device;
@@ -100,6 +121,8 @@ void mock_fail_call(int nth, int code) {
   failing_call = mock_calls + nth;
   failure_code = code;
 }
+
+int mock_capture_mode() { return capture_mode; }
 
 int mock_current_device() { return current_device; }
 

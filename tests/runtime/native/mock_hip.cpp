@@ -6,15 +6,17 @@ namespace hip = ck::runtime::hip;
 
 #define MAY_FAIL() \
   if (const int code = planted_failure()) return mock_last_error = code
+#define UNSAFE_IN_CAPTURE() \
+  if (destroys_capture()) return mock_last_error = capture_unsupported
 
 extern "C" {
 
 int mock_version = 70000000;
 int mock_last_error = 0;
-int mock_capturing = 0;
 
 #define DECLARE(result, name, parameters) result name parameters;
 CK_HIP_FUNCTIONS(DECLARE)
+CK_HIP_OPTIONAL_FUNCTIONS(DECLARE)
 
 const char* hipGetErrorName(int error) { return error == 100 ? "hipErrorNoDevice" : "mockError"; }
 
@@ -60,13 +62,14 @@ int hipPointerGetAttributes(hip::PointerAttributes* out, const void* at) {
 
 int hipMalloc(void** pointer, std::size_t bytes) {
   MAY_FAIL();
-  if (bytes >= 1 << 20) note("keep %zu MB device=%d", bytes >> 20, current_device);
+  UNSAFE_IN_CAPTURE();
   *pointer = allocate(bytes);
   return 0;
 }
 
 int hipFree(void* pointer) {
   MAY_FAIL();
+  UNSAFE_IN_CAPTURE();
   std::free(pointer);
   return 0;
 }
@@ -104,6 +107,7 @@ int hipStreamDestroy(void* stream) {
 
 int hipStreamSynchronize(void* stream) {
   MAY_FAIL();
+  UNSAFE_IN_CAPTURE();
   note("synchronize stream=%ld", number(stream));
   return 0;
 }
@@ -113,6 +117,8 @@ int hipStreamIsCapturing(void*, int* status) {
   *status = mock_capturing;
   return 0;
 }
+
+int hipThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
 
 int hipStreamWaitEvent(void* stream, void*, unsigned) {
   MAY_FAIL();
