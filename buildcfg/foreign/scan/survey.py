@@ -69,7 +69,8 @@ class Survey:
 
     def complete(self) -> Iterator[Reading]:
         """The readings, also with their ops and chips, and only the doubts that matter."""
-        ops, targets, lone = self._ops(), self._targets(), self._lone_types()
+        targets, lone = self._targets(), self._lone_types()
+        ops = self._ops() | {source: op_in_name(self._names[source].tokens) for source in lone}
         readings = self.with_traits()
         mostly_typed = 2 * sum(bool(reading.dtypes) for reading in readings) > len(readings)
         for reading in readings:
@@ -95,7 +96,7 @@ class Survey:
         sizes = {tag for t in name.traits[0] if t.axis in self._axes for tag in t.tags}
         return ["" if token in sizes else token for token in name.free]
 
-    def _ops(self) -> Mapping[str, str]:
+    def _ops(self) -> dict[str, str]:
         names = self._names
         ops = {
             source: op_folder(source) or op_in_name(self._words(name)) or op_in_name(name.free[:1])
