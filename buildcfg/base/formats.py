@@ -3,7 +3,7 @@
 # Typed by users, or kept by them.
 CONFIG = 1  # ck.toml
 LOCK = 1
-CATALOG = 1  # with its op and tile files
+CATALOG = 1  # with its op, tile and release files
 SCAN_RULES = 1
 TRACE = 1
 TUNING = 1

@@ -16,6 +16,7 @@ from buildcfg.build.toolchain.launcher import Launcher, find_launcher
 from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.quoting import cmake_string
 from buildcfg.outputs.emit.tree import generated_files
+from buildcfg.outputs.lock import lock_path
 from buildcfg.selection.cost import unit_cost
 from buildcfg.selection.plan import Plan, Unit
 
@@ -70,7 +71,7 @@ def write_inputs(folder: Path, plan: Plan) -> None:
     # These may come to include a new header, which must then be installed too.
     files += [source_root() / "include/ck/kernels.hpp", *source_root().glob("include/ck/api/*.hpp")]
     if plan.config.path:
-        files += [plan.config.path, plan.config.path.with_name("ck.lock")]
+        files += [plan.config.path, lock_path(plan)]
     limit = requested_jobs() or probe_machine().jobs_in_memory(largest_job(plan.units))
     paths = sorted(str(file.absolute()) for file in files if file.is_file())
     text = _set("CK_INPUT_FILES", paths) + _set("CK_JOB_LIMIT", [str(limit)])

@@ -10,7 +10,6 @@ from buildcfg.base.errors import BuildcfgError, BuildError
 from buildcfg.build.prepare import Tools, find_tools
 from buildcfg.build.toolchain.project import build_extra_hint
 from buildcfg.cli.options import add_selection, output_folder, resolve_plan
-from buildcfg.outputs.lock import require_within
 from buildcfg.selection.plan import Plan
 
 _BUILD_MODULES = {"elftools", "msgpack", "packaging", "pyproject_metadata"}
@@ -19,7 +18,7 @@ _BUILD_MODULES = {"elftools", "msgpack", "packaging", "pyproject_metadata"}
 def add_compilation(parser: argparse.ArgumentParser) -> None:
     """The flags that all three doors have."""
     add_selection(parser)
-    parser.add_argument("--locked", action="store_true", help="refuse to go beyond ck.lock")
+    parser.add_argument("--locked", action="store_true", help="build no more than ck.lock lists")
     group = parser.add_argument_group("toolchain")
     add_gpu_compiler(group)
     group.add_argument(
@@ -60,8 +59,6 @@ def add_packaging(parser: argparse.ArgumentParser) -> None:
 def resolve_for_build(arguments: argparse.Namespace) -> tuple[Plan, Tools]:
     """Every refusal that needs no compile happens here."""
     plan = resolve_plan(arguments)
-    if arguments.locked:
-        require_within(plan)
     tools = (arguments.gpu_compiler, arguments.compiler_cache, arguments.distcc_hosts)
     return plan, find_tools(plan, *tools)
 

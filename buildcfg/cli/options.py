@@ -10,6 +10,7 @@ from typing import Any
 
 from buildcfg.base.errors import printable, quote
 from buildcfg.inputs.config import Config, load
+from buildcfg.outputs.lock import require_within
 from buildcfg.selection import resolve
 from buildcfg.selection.budget import check_budget
 from buildcfg.selection.plan import Plan
@@ -74,8 +75,10 @@ def print_notes(notes: Iterable[str], label: str = "note") -> None:
 
 
 def resolve_plan(arguments: argparse.Namespace, *, budget: bool = True) -> Plan:
-    """The plan that the flags ask for. Prints its notes, and holds it to its budget."""
+    """The plan that the flags ask for. Prints its notes, and holds it to lock and budget."""
     plan = resolve(load_config(arguments))
+    if getattr(arguments, "locked", False):  # of the commands that have that flag
+        plan = require_within(plan)
     print_notes(plan.notes)
     print_notes(plan.warnings, "warning")
     if budget:

@@ -21,6 +21,7 @@ Cause = Literal[
     "lists",
     "include",
     "needed",  # by a composed op
+    "locked",  # though it has become a twin
     # It is left out because:
     "target",  # cannot run it
     "dtypes",
@@ -30,6 +31,7 @@ Cause = Literal[
     "axes",
     "exclude",
     "twin",  # of an instance of a better family
+    "lock",  # is older than it
 ]
 
 
@@ -44,7 +46,7 @@ class Reason:
 
     @property
     def built(self) -> bool:
-        return self.cause in ("lists", "include", "needed")
+        return self.cause in ("lists", "include", "needed", "locked")
 
     @staticmethod
     def distance(reasons: Sequence[Reason]) -> tuple[bool, bool, int]:

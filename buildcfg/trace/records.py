@@ -10,10 +10,11 @@ from pathlib import Path
 from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.version import VERSION
-from buildcfg.inputs.reading import read_text
+from buildcfg.inputs.reading.text import INVISIBLE, read_as_typed
 
 MOST_BYTES = 128 << 20  # of one file; about 500,000 distinct calls
 _HEADERS = {"trace": formats.TRACE, "tuning": formats.TUNING}
+_JOINT = re.compile(rf"\ufeff(?=#|(?:{'|'.join(_HEADERS)})\s)", re.IGNORECASE)
 _WRITERS = "CK_TRACE=FILE records a trace, and ck-profiler saves a tuning file"
 _REQUIRED = ("op", "inputs", "output", "shape", "target", "instance")
 
@@ -82,9 +83,16 @@ def _call(fields: dict[str, str], tuned: bool, place: Place) -> Call:
     return Call(demand, fields["shape"], fields["target"], fields["instance"], tuned, place)
 
 
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Where files were joined, a byte-order mark starts a line even if no line feed came before."""
+    for number, line in enumerate(read_as_typed(path, MOST_BYTES).split("\n"), 1):
+        for piece in [line] if line.isascii() else _JOINT.split(line):
+            yield number, piece.translate(INVISIBLE)
+
+
 def _calls(path: Path, problems: Problems) -> Iterator[Call]:
     header = ""
-    for number, line in enumerate(read_text(path, MOST_BYTES).split("\n"), 1):
+    for number, line in _lines(path):
         words = line.partition("#")[0].lower().split()
         if not words:
             continue

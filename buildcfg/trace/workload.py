@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from buildcfg.base.errors import InputError, Problems, count, enumerate_names, quote
@@ -13,9 +13,6 @@ from buildcfg.inputs.catalog.vocabulary import find
 from buildcfg.inputs.targets import Target, parse_target
 from buildcfg.selection.plan import Pack
 from buildcfg.trace.records import Call, Demand
-
-# The tile parameter that is zero for an instance that takes any size, strides and alignment.
-_ANY_SHAPE = ("vector_bytes", 0)
 
 
 def describe(demand: Demand) -> str:
@@ -84,28 +81,35 @@ class Workload:
 
     def _chosen(self, calls: Sequence[Call]) -> dict[str, Mask]:
         """By target, the instances that ran or won. A winner replaces what ran on its problem."""
-        positions = self.catalog.positions
+        catalog = self.catalog
         problems: dict[tuple[str, Kind, str], set[int]] = {}
         unknown: dict[str, None] = {}
         for call in sorted(calls, key=lambda call: call.tuned):
-            position = positions.get(call.instance)
+            position = catalog.position_of(call.instance)
             kind = None if position is None else self._kind_at[position]
             if position is None or kind is None or kind not in self.kinds[call.demand]:
-                unknown[quote(call.instance)] = None
+                unknown[call.instance] = None
                 continue
             chosen = problems.setdefault((call.target, kind, call.shape), set())
             if call.tuned:
                 chosen.clear()
             chosen.add(position)
-        if unknown:
-            self.notes.append(
-                f"the catalog has no {enumerate_names(unknown, 3)} for the calls that name them, "
-                "so those choices are not used"
-            )
+        self.notes += self._unknown_notes(unknown)
+        if renamed := sorted({call.instance for call in calls} & catalog.successors.keys()):
+            self.notes.append(f"renamed, so the successor is kept: {enumerate_names(renamed, 3)}")
         by_target: dict[str, set[int]] = {}
         for (target, _, _), chosen in problems.items():
             by_target.setdefault(target, set()).update(chosen)
         return {target: mask_of(chosen) for target, chosen in by_target.items()}
+
+    def _unknown_notes(self, ids: Collection[str]) -> Iterator[str]:
+        if retired := [name for name in ids if name in self.catalog.retired]:
+            yield f"retired, so the choice is not used: {enumerate_names(retired, 3)}"
+        if others := [quote(name) for name in ids if name not in self.catalog.retired]:
+            yield (
+                f"the catalog has no {enumerate_names(others, 3)} for the calls that name them, "
+                "so those choices are not used"
+            )
 
     @cached_property
     def _kind_at(self) -> list[Kind]:
@@ -114,7 +118,7 @@ class Workload:
     @cached_property
     def _any_shape(self) -> Mask:
         instances = self.catalog.instances
-        return mask_of(at for at, each in enumerate(instances) if _ANY_SHAPE in each.parameters)
+        return mask_of(at for at, each in enumerate(instances) if each.takes_any_shape)
 
     def instances_of(self, kinds: Iterable[Kind]) -> Mask:
         return mask_of(position for kind in kinds for position in self.catalog.kinds[kind])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest
-from buildcfg.cli.options import add_selection, load_config
+from buildcfg.cli.options import add_selection, load_config, print_notes
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.axes import RULE_KEYS
 from buildcfg.inputs.catalog.vocabulary import own_name
@@ -30,10 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
 
 
-def _parse(catalog: Catalog, text: str) -> list[Rule]:
+def _parse(catalog: Catalog, text: str, noting: bool = False) -> list[Rule]:
     problems = Problems()
-    rules = ValueReader(catalog, problems).rules(text, Origin(_PLACE))
+    reader = ValueReader(catalog, problems)
+    rules = reader.rules(text, Origin(_PLACE))
     problems.raise_any()
+    print_notes(reader.vocabulary.notes() if noting else ())
     return rules
 
 
@@ -58,7 +60,7 @@ def _queries(catalog: Catalog, typed: list[str]) -> list[Rule]:
     for word, _ in (found for text in names for found in split_targets(text)):
         values.setdefault(_key_of(catalog, word), []).append(word)
     parts = [f"{key}={'|'.join(words)}" for key, words in values.items()]
-    if queries := _parse(catalog, ",".join([*parts, *typed[len(names) :]])):
+    if queries := _parse(catalog, ",".join([*parts, *typed[len(names) :]]), noting=True):
         return queries
     raise InputError("the rule is empty", _PLACE, _EXAMPLE)
 

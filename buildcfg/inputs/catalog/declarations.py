@@ -126,6 +126,7 @@ class Tile(Model):
     layout: Names | None = None
     op: Texts | None = None
     twin_of: Names = ()
+    formerly: Names = ()
 
 
 class TileFile(Model):
@@ -135,6 +136,16 @@ class TileFile(Model):
     __pydantic_extra__: dict[Name, tuple[Tile, ...]]
 
     format: Literal[1] = 1
+
+
+class ReleaseRow(Model):
+    calls: Texts
+    tiles: Names
+
+
+class ReleaseFile(Model):
+    format: Literal[1] = 1
+    ids: tuple[ReleaseRow, ...]
 
 
 class FamilyTable(Model):
@@ -170,6 +181,7 @@ class CatalogFile(Model):
     macro_prefix: MacroName = "CK"
     ops: Texts = ()
     tiles: Texts = ()
+    released: Texts = ()
     abi: Texts = ()
     root: str = "."
     targets: Texts = ("amd",)

@@ -148,7 +148,7 @@ class Expander:
                 names = tuple(p for p in parameters if isinstance(p[1], str) or p[0] in chosen)
                 axes = tuple(sorted({**chosen, TILE: tile.name}.items()))
                 suffix = "".join(f"_{value}".replace("-", "m") for value in chosen.values())
-                rest = (tile.name, kernel, parameters, names, "", tile.twin_of, axes)
+                rest = (tile.name, kernel, parameters, names, "", tile.twin_of, axes, tile.formerly)
                 forms += [
                     (f"_{family}_{tile.name}{suffix}", family, rest) for family in tile.family
                 ]

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from buildcfg.inputs.catalog.axes import RESERVED, TAG, Axes, in_order
+from buildcfg.inputs.catalog.axes import RESERVED, TAG, TILE, Axes, in_order
 from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_by, positions_of, union
+from buildcfg.inputs.catalog.releases import Release
 from buildcfg.inputs.dtypes import EIGHT_BIT_FLOATS
 from buildcfg.inputs.targets import KNOWN_TARGETS, TARGETS, Target, TargetPattern
 
@@ -42,11 +43,22 @@ class Instance(NamedTuple):
     source: str = ""  # in a catalog of source files: the file
     twin_of: tuple[str, ...] = ()  # the families that make its tile redundant
     axes: Axes = ()  # what sets it apart from its siblings: its tile, or a file's tags
+    formerly: tuple[str, ...] = ()  # the earlier names of its tile
     targets: tuple[TargetPattern, ...] = ()  # of a source file; empty: all that its family has
 
     @property
     def symbol(self) -> str:
         return "" if self.source else f"ck_{self.id}"
+
+    @property
+    def call(self) -> str:
+        """Its id with * for the family and tile: what it shares with those of its kind."""
+        return self.id.replace(f"_{self.family}_{self.tile}", "_*", 1)
+
+    @property
+    def takes_any_shape(self) -> bool:
+        """Any size, strides and alignment."""
+        return ("vector_bytes", 0) in self.parameters
 
     @property
     def kind(self) -> Kind:
@@ -118,6 +130,7 @@ class Catalog:
     instances: tuple[Instance, ...]  # sorted by id
     external: bool  # whether its instances are source files that another project compiles
     root: Path  # what their paths are relative to
+    releases: tuple[Release, ...] = ()  # the first comes first
     macros: tuple[Macro, ...] = ()
     guards: tuple[str, ...] = ()
     kept_dtypes: tuple[str, ...] = ()  # count as listed, whatever `dtypes` says
@@ -148,6 +161,45 @@ class Catalog:
     @cached_property
     def positions(self) -> Mapping[str, int]:
         return {instance.id: position for position, instance in enumerate(self.instances)}
+
+    @cached_property
+    def successors(self) -> Mapping[str, str]:
+        """From an id under a tile's former name to today's."""
+        found = {
+            instance.call.replace("*", f"{instance.family}_{tile}"): instance.id
+            for instance in self.instances
+            for tile in instance.formerly
+        }
+        return {former: name for former, name in found.items() if former not in self.positions}
+
+    @cached_property
+    def retired(self) -> Mapping[str, str]:
+        """The released ids that are gone and have no successor, each with its call."""
+        return {
+            name: call
+            for release in self.releases
+            for name, call in release.calls.items()
+            if name not in self.positions and name not in self.successors
+        }
+
+    @cached_property
+    def former_tiles(self) -> Mapping[str, list[str]]:
+        """The names that no tile has any more, each with those that took its place."""
+        names = {(former, i.tile) for i in self.instances for former in i.formerly}
+        known = {former for former, _ in names}.union(*(r.tiles for r in self.releases))
+        gone = known.difference(self.by_axis.get(TILE, ()))
+        return {name: sorted(tile for former, tile in names if former == name) for name in gone}
+
+    def position_of(self, name: str) -> int | None:
+        """Of an id, or else of its successor."""
+        return self.positions.get(self.successors.get(name, name))
+
+    def mask_of_ids(self, ids: Iterable[str]) -> Mask:
+        return mask_of(at for at in map(self.position_of, ids) if at is not None)
+
+    @cached_property
+    def by_call(self) -> Mapping[str, Mask]:
+        return masks_by(instance.call for instance in self.instances)
 
     @cached_property
     def kinds(self) -> Mapping[Kind, list[int]]:

@@ -15,9 +15,17 @@ from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.quantities import format_size
 from buildcfg.base.version import source_root
-from buildcfg.inputs.catalog.declarations import CatalogFile, OpFile, OpTable, Tile, TileFile
+from buildcfg.inputs.catalog.declarations import (
+    CatalogFile,
+    OpFile,
+    OpTable,
+    ReleaseFile,
+    Tile,
+    TileFile,
+)
 from buildcfg.inputs.catalog.expansion import Expander, LimitError
 from buildcfg.inputs.catalog.instances import Catalog, Family, Instance, Macro, Op, SourceCost
+from buildcfg.inputs.catalog.releases import Release
 from buildcfg.inputs.catalog.vocabulary import Vocabulary, find
 from buildcfg.inputs.dtypes import DTYPES
 from buildcfg.inputs.reading import check_format, read_document, validate
@@ -193,6 +201,14 @@ class _Loader:
             self.problems.add(message, Place(str(self.path)))
         return tuple(found[name] for name in sorted(found))
 
+    def releases(self) -> Iterator[Release]:
+        for file in self.read_all(ReleaseFile, "released"):
+            rows = tuple((row.calls, row.tiles) for row in file.value.ids)
+            if sum(len(calls) * len(tiles) for calls, tiles in rows) > limits.INSTANCES:
+                message = f"the release is too large: the limit is {limits.INSTANCES:,} instances"
+                raise InputError(message, file.place(("ids",)))
+            yield Release(rows)
+
     def abi(self) -> str:
         digest = hashlib.sha256()
         for name in self.settings.abi:
@@ -227,7 +243,7 @@ class _Loader:
         self.problems.raise_any()
         if not instances:
             raise InputError("the catalog has no instances", Place(str(self.path)))
-        abi, cost = self.abi(), settings.cost
+        abi, cost, releases = self.abi(), settings.cost, tuple(self.releases())
         catalog = Catalog(
             name=settings.name or self.path.stem,
             path=self.path,
@@ -244,6 +260,7 @@ class _Loader:
             instances=instances,
             external=bool(instances[0].source),
             root=self.path.parent / settings.root,
+            releases=releases,
             guards=settings.guards,
             kept_dtypes=settings.kept_dtypes,
             states_guards=bool(settings.model_fields_set & {"guards", "macros"}),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from buildcfg.base import limits, words
-from buildcfg.base.errors import InputError, quote, suggest, suggest_or_list
+from buildcfg.base.errors import InputError, enumerate_names, quote, suggest, suggest_or_list
+from buildcfg.inputs.catalog.axes import TILE
 from buildcfg.inputs.catalog.instances import Catalog
 from buildcfg.inputs.catalog.masks import Mask, mask_of, union_of
 from buildcfg.inputs.dtypes import parse_dtype
@@ -59,6 +60,8 @@ class Vocabulary:
         self.catalog = catalog
         self._glob_tests = 0
         self._known: dict[tuple[str, str], tuple[str, list[str]]] = {}
+        self._former: dict[str, dict[str, list[str]]] = {}
+        self._former_used: dict[tuple[str, str], list[str]] = {}
 
     def _table(self, key: str) -> Mapping[str, Mask]:
         if key in self.catalog.by_axis:
@@ -87,13 +90,18 @@ class Vocabulary:
         if word == "all":
             return word, list(names)
         if words.is_glob(word):
-            self._glob_tests += len(names)
+            self._glob_tests += len(names) + len(self._former_names(key))
             if self._glob_tests > limits.GLOB_TESTS:
                 raise InputError(
                     f"too many globs for a catalog of this size, from {quote(typed)} on",
                     hint=f"globs times names may not exceed {limits.GLOB_TESTS:,}; "
                     "select by op, dtype, layout or family in place of id",
                 )
+            if (found := self._with_former(key, word)) is not None:
+                return word, found
+        elif word not in names and (bare := word.removeprefix("ck_")) in self._former_names(key):
+            self._former_used[key, bare] = self._former_names(key)[bare]
+            return bare, self._former_used[key, bare]
         elif key == "dtype":
             word = parse_dtype(typed, self.catalog.dtypes)
         elif key != "id":
@@ -108,6 +116,33 @@ class Vocabulary:
         if key == "op" and word not in names and (hint := own_name(self.catalog, word)):
             raise InputError(f"unknown op {quote(typed)}", hint=hint)
         return word, find(word, names, _NOUNS.get(key, key), groups)
+
+    def _former_names(self, key: str) -> Mapping[str, list[str]]:
+        """The names that are gone, each with its successors."""
+        catalog = self.catalog
+        if key == "id" and key not in self._former:
+            renamed = {former: [name] for former, name in catalog.successors.items()}
+            self._former[key] = {name: [] for name in catalog.retired} | renamed
+        return catalog.former_tiles if key == TILE else self._former.get(key, {})
+
+    def _with_former(self, key: str, glob: str) -> list[str] | None:
+        """What `glob` stands for, if names that are gone make a difference to that."""
+        former = self._former_names(key)
+        if not (gone := words.matching(glob, former)):
+            return None
+        present = set(words.matching(glob, self.names(key)))
+        telling = [name for name in gone if not present or not present.issuperset(former[name])]
+        self._former_used |= {(key, name): former[name] for name in telling}
+        return sorted(present.union(*(former[name] for name in gone)))
+
+    def notes(self) -> Iterator[str]:
+        """On the names that were looked up and are gone."""
+        for key, noun in (("id", "instance"), (TILE, "tile")):
+            used = sorted((name, new) for (of, name), new in self._former_used.items() if of == key)
+            if renamed := [f"{name} (now {' and '.join(new)})" for name, new in used if new]:
+                yield f"a renamed {noun} stands for its successor: {enumerate_names(renamed, 3)}"
+            if retired := [name for name, new in used if not new]:
+                yield f"a retired {noun} matches nothing: {enumerate_names(retired, 3)}"
 
     def _nearest_id(self, word: str) -> str:
         from bisect import bisect

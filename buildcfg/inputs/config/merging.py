@@ -200,7 +200,7 @@ def load(
     layers.append(_layer(given, lambda key: "--" + key.replace("_", "-"), reader))
     notes: list[str] = []
     variables.settings.update(_ambient_targets(environ, layers, reader, notes))
-    notes += unread_notes(environ)
+    notes += [*unread_notes(environ), *reader.vocabulary.notes()]
     if file and not file.document.data and file.path.is_file():
         notes.append(f"{file.path} sets nothing, so the defaults hold")
 
