@@ -52,5 +52,5 @@ def test_what_jax_forbids_is_refused(ck, jax):
         with pytest.raises(ck.DtypeError, match="y is being traced"):
             transform(lambda y: ck.elementwise("add", A, y))(a)
     a.delete()
-    with pytest.raises(ck.ArgumentError, match="x cannot be shared"):
+    with pytest.raises(ck.ArgumentError, match="x has no memory"):
         ck.softmax(a)

@@ -14,21 +14,8 @@ from ck_kernels._call import Call, Request
 from ck_kernels._record import Op
 from tests.loader.producers import Producer
 from tests.ops import harness
-from tests.ops.samples import integers
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "python"
-
-
-@pytest.fixture
-def torch():
-    import torch  # here, so that only the worker that runs these tests pays for it
-
-    return torch
-
-
-@pytest.fixture
-def a(torch):
-    return torch.from_numpy(integers(6, 6))
 
 
 @pytest.mark.parametrize(

@@ -4,27 +4,13 @@ import warnings
 
 import pytest
 
-from tests.ops.samples import integers
-
 # PyTorch's own remarks on the interfaces that these tests use.
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning",
     "ignore::FutureWarning",
-    "ignore::torch.jit.TracerWarning",
+    "ignore:Converting a tensor",
     "ignore:.*(prototype|beta state)",
 )
-
-
-@pytest.fixture
-def torch():
-    import torch
-
-    return torch
-
-
-@pytest.fixture
-def a(torch):
-    return torch.from_numpy(integers(6, 6))
 
 
 def tracers(torch):

@@ -13,7 +13,6 @@ from ck_kernels._errors import ArgumentError
 _VERSION: Final = (1, 1)  # the first with 8-bit floats
 _READ_ONLY: Final = 1
 _COPIED: Final = 2
-_NOT_SHAREABLE: Final = (BufferError, RuntimeError)  # the second is JAX's, for a deleted array
 # DLDeviceType: kDLCPU, kDLCUDA and kDLROCM; then pinned host memory, and managed memory.
 _DEVICE_TYPES: Final = {_abi.CPU: 1, _abi.CUDA: 2, _abi.HIP: 10}
 _PLATFORMS: Final = {
@@ -93,7 +92,7 @@ def _export(array: Any, max_version: tuple[int, int] | None, stream: int | None)
 def device_of(array: Any, name: str) -> int:
     try:
         device_type, ordinal = array.__dlpack_device__()
-    except _NOT_SHAREABLE as error:
+    except BufferError as error:
         raise ArgumentError(f"{name} cannot be shared through DLPack: {error}") from error
     device_type = getattr(device_type, "value", device_type)
     if device_type not in _PLATFORMS:
@@ -111,7 +110,7 @@ def view_of(array: Any, name: str, stream: int) -> View:
     streams = {_abi.CPU: None, _abi.CUDA: stream or 1, _abi.HIP: stream}
     try:
         capsule = _export(array, _VERSION, streams[_devices.platform_of(device)])
-    except _NOT_SHAREABLE as error:
+    except BufferError as error:
         raise ArgumentError(f"{name} cannot be shared through DLPack: {error}") from error
     tensor, flags = _open(capsule, name)
     dtype = _DTYPES.get((tensor.code, tensor.bits, tensor.lanes))

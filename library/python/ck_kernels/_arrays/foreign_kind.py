@@ -9,10 +9,15 @@ from typing import Any
 from ck_kernels._arrays import dlpack
 from ck_kernels._arrays.kind import Kind
 from ck_kernels._arrays.view import Layout, View, allocate
+from ck_kernels._errors import ArgumentError
 
 
 def _library(array: Any) -> str:
     return type(array).__module__.partition(".")[0]
+
+
+def _is_jax(array: Any) -> bool:
+    return _library(array) in ("jax", "jaxlib")
 
 
 class ForeignKind(Kind):
@@ -21,12 +26,14 @@ class ForeignKind(Kind):
     """
 
     def device(self, array: Any, name: str) -> int:
+        if _is_jax(array) and array.is_deleted():
+            raise ArgumentError(f"{name} has no memory: it was deleted, or donated to a jax.jit")
         return dlpack.device_of(array, name)
 
     def view(self, array: Any, name: str, stream: int) -> View:
         view = dlpack.view_of(array, name, stream)
         # JAX's arrays are immutable, and its capsules do not say so.
-        return view._replace(read_only=True) if _library(array) in ("jax", "jaxlib") else view
+        return view._replace(read_only=True) if _is_jax(array) else view
 
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
         row_major = Layout.dense(layout.dtype, layout.shape)  # some libraries import no other
