@@ -34,6 +34,11 @@ def is_glob(word: str) -> bool:
     return _WILDCARD.search(word) is not None
 
 
+def literal_start(glob: str) -> str:
+    """What every name that `glob` matches starts with."""
+    return _WILDCARD.split(glob, maxsplit=1)[0]
+
+
 def matching(glob: str, names: Iterable[str]) -> list[str]:
     """The names that the shell-style `glob` matches whole."""
     if len(glob) > limits.NAME_LENGTH or len(_WILDCARD.findall(glob)) > limits.GLOB_WILDCARDS:

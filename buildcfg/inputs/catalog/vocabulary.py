@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from buildcfg.base import limits, words
 from buildcfg.base.errors import InputError, enumerate_names, quote, suggest, suggest_or_list
@@ -84,7 +86,8 @@ class Vocabulary:
         return self._known[key, word]
 
     def _look_up(self, key: str, typed: str) -> tuple[str, list[str]]:
-        names, word = self.names(key), typed.lower()
+        word = typed.lower()
+        names = self._ids_for(word) if key == "id" and words.is_glob(word) else self.names(key)
         if word in self.catalog.by_axis.get(key, ()):  # even "all", or a negative number
             return word, [word]
         if word == "all":
@@ -97,7 +100,7 @@ class Vocabulary:
                     hint=f"globs times names may not exceed {limits.GLOB_TESTS:,}; "
                     "select by op, dtype, layout or family in place of id",
                 )
-            if (found := self._with_former(key, word)) is not None:
+            if (found := self._with_former(key, word, names)) is not None:
                 return word, found
         elif word not in names and (bare := word.removeprefix("ck_")) in self._former_names(key):
             self._former_used[key, bare] = self._former_names(key)[bare]
@@ -125,12 +128,12 @@ class Vocabulary:
             self._former[key] = {name: [] for name in catalog.retired} | renamed
         return catalog.former_tiles if key == TILE else self._former.get(key, {})
 
-    def _with_former(self, key: str, glob: str) -> list[str] | None:
+    def _with_former(self, key: str, glob: str, names: Iterable[str]) -> list[str] | None:
         """What `glob` stands for, if names that are gone make a difference to that."""
         former = self._former_names(key)
-        if not (gone := words.matching(glob, former)):
+        if not former or not (gone := words.matching(glob, former)):
             return None
-        present = set(words.matching(glob, self.names(key)))
+        present = set(words.matching(glob, names))
         telling = [name for name in gone if not present or not present.issuperset(former[name])]
         self._former_used |= {(key, name): former[name] for name in telling}
         return sorted(present.union(*(former[name] for name in gone)))
@@ -144,11 +147,18 @@ class Vocabulary:
             if retired := [name for name, new in used if not new]:
                 yield f"a retired {noun} matches nothing: {enumerate_names(retired, 3)}"
 
-    def _nearest_id(self, word: str) -> str:
-        from bisect import bisect
+    @cached_property
+    def _ids(self) -> list[str]:
+        return list(self.catalog.positions)
 
-        ids = list(self.catalog.positions)
-        first = max(0, bisect(ids, word) - _MOST_CANDIDATES // 2)
+    def _ids_for(self, glob: str) -> list[str]:
+        """Those that start as `glob` does. If none does, all: one of them may be suggested."""
+        start, ids = words.literal_start(glob), self._ids
+        return ids[bisect_left(ids, start) : bisect_left(ids, start + "~")] or ids
+
+    def _nearest_id(self, word: str) -> str:
+        ids = self._ids
+        first = max(0, bisect_left(ids, word) - _MOST_CANDIDATES // 2)
         hint = suggest(word, ids[first : first + _MOST_CANDIDATES])
         return hint or "`buildcfg list instances` shows them all"
 
