@@ -206,6 +206,8 @@ def build_sdist(sdist_directory: str, config_settings: Settings | None = None) -
     """An sdist holds all sources whatever the selection, and the commit for version.h."""
     settings = _Request(config_settings).others
     own = own_files(sdist=True)
+    # Not in pyproject.toml, where it would also empty the packages of an editable install.
+    settings["sdist.inclusion-mode"] = "explicit"
     settings["sdist.include"] = ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", name) for name in own]
     with tempfile.TemporaryDirectory() as scratch:
         for name, data in provenance(own).items():

@@ -44,6 +44,7 @@ if(NOT IS_ABSOLUTE "${installed_packs}")
 endif()
 install(CODE "
   set(packs \"\$ENV{DESTDIR}${installed_packs}\")
+  string(REGEX REPLACE [=[[[*?]]=] [=[[\\0]]=] packs \"\${packs}\")
   file(GLOB stale \"\${packs}/*/index.txt\")
   list(TRANSFORM stale REPLACE \"/index.txt$\" \"\")
   if(stale)

@@ -16,6 +16,11 @@ set(CK_GPU_COMPILER "" CACHE STRING "A clang for GPU units, in place of the pinn
 set(CK_COMPILER_CACHE "" CACHE STRING "ccache, sccache or none; by default, whichever is there")
 set(CK_DISTCC_HOSTS "" CACHE STRING "A distcc farm, written as for DISTCC_HOSTS")
 
+string(REGEX MATCH "[:#]" sign "${PROJECT_SOURCE_DIR}${PROJECT_BINARY_DIR}")
+if(sign AND CMAKE_GENERATOR MATCHES "Makefiles")
+  message(FATAL_ERROR "Make cannot build where a path holds '${sign}': use -G Ninja")
+endif()
+
 set(Python_FIND_UNVERSIONED_NAMES FIRST)  # the python3 that the user runs pip with
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 

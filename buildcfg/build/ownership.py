@@ -17,16 +17,17 @@ _TOOL_NAMES = (
     *("build.ninja", ".ninja_log", ".ninja_deps", "Makefile", "compile_commands.json"),
     *("runtime", "profiler"),
 )
-_UNUSABLE = re.compile(r'[;#$"\\\[\]<>|\x00-\x1f\ud800-\udfff]')
+# The range at the end is that of bytes which are not UTF-8.
+_BAD_ANYWHERE = r'\$[{<]|[;"\\|\x00-\x1f\ud800-\udfff]'
+_BAD_IN_BUILD_FOLDER = _BAD_ANYWHERE + r"|[#$\[\]<>]"
 
 
 def require_usable_paths(folder: Path) -> None:
-    places = {
-        folder: ("build in a folder", "choose another build folder"),
-        source_root(): ("build sources", "move the sources, or rename their folder"),
-    }
-    for path, (action, hint) in places.items():
-        if special := _UNUSABLE.search(str(path)):
+    for path, bad, action, hint in (
+        (source_root(), _BAD_ANYWHERE, "build sources", "move the sources, or rename their folder"),
+        (folder, _BAD_IN_BUILD_FOLDER, "build in a folder", "choose another build folder"),
+    ):
+        if special := re.search(bad, str(path)):
             message = f"CMake cannot {action} whose path holds {special[0]!r}"
             raise InputError(message, Place(str(path)), hint)
 

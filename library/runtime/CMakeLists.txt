@@ -24,7 +24,8 @@ ck_bundle(ck_kernels calls
 ck_bundle(ck_kernels devices
   error.cpp records.cpp packs/matching.cpp packs/pack.cpp packs/registry.cpp drivers/cuda.cpp
   drivers/hip.cpp drivers/library.cpp device.cpp loading.cpp api/devices.cpp)
-file(GLOB plans CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" plan/*.cpp)
+string(REGEX REPLACE "[*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")  # a path is no glob
+file(GLOB plans CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/plan/*.cpp")
 ck_bundle(ck_kernels plans ${plans})
 
 target_compile_features(ck_kernels PRIVATE cxx_std_20)

@@ -94,6 +94,9 @@ def test_cmake_follows_ck_toml_and_installs_what_was_built(checkout, tmp_path):
     assert "softmax_bf16" in profile.stdout
     assert not list(prefix.rglob("secrets*"))
 
+    run(*install, "--prefix", "relative", "--strip", cwd=tmp_path)
+    checkout.buildcfg("audit", tmp_path / "relative")
+
     (prefix / "include/ck_kernels/ck/api/ops.hpp").write_text("")
     (prefix / "bin/ck-profiler").unlink()
     report = checkout.buildcfg("audit", prefix, status=1).stderr

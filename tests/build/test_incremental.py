@@ -53,7 +53,7 @@ def test_a_new_commit_and_an_edited_header(checkout):
 def test_two_folders_and_hash_seeds_give_the_same_bytes(checkout, wheel, tmp_path):
     flags = [
         "--build-dir",
-        tmp_path / "deep/er/build folder, (é's) a=b&c+%@!~",
+        tmp_path / "deep/er/build folder, (é's) a=b&c+%@!~*?",
         "--gpu-targets=sm_80;gfx11 cpu",
     ]
     build = checkout.build(*SMALL, *flags, env={"PYTHONHASHSEED": 2}, umask=0o077)
