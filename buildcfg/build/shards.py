@@ -1,8 +1,8 @@
-"""Cuts a plan into parts of like cost. Only shipped figures count, so every machine cuts alike."""
+"""Cuts a plan into parts of like cost. No figure is this machine's, so every machine cuts alike."""
 
 import heapq
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from buildcfg.base.errors import InputError
@@ -34,14 +34,20 @@ class Shard:
         return f"{self.number}/{self.count}"
 
 
-def cut(units: Sequence[Unit], count: int) -> list[list[Unit]]:
-    """Each unit, longest first, joins the lightest part. So parts differ by at most one unit."""
-    parts: list[list[Unit]] = [[] for _ in range(count)]
+def deal(seconds: Mapping[str, float], count: int) -> list[list[str]]:
+    """Each name, longest first, joins the lightest part. So parts differ by at most one of them."""
+    parts: list[list[str]] = [[] for _ in range(count)]
     loads = [(0, number) for number in range(count)]
     # Whole milliseconds add up alike everywhere.
-    costs = {unit.id: max(1, round(unit_cost(unit).seconds * 1000)) for unit in units}
-    for unit in sorted(units, key=lambda unit: (-costs[unit.id], unit.id)):
+    costs = {name: max(1, round(cost * 1000)) for name, cost in seconds.items()}
+    for name in sorted(costs, key=lambda name: (-costs[name], name)):
         load, number = loads[0]
-        parts[number].append(unit)
-        heapq.heapreplace(loads, (load + costs[unit.id], number))
+        parts[number].append(name)
+        heapq.heapreplace(loads, (load + costs[name], number))
     return parts
+
+
+def cut(units: Sequence[Unit], count: int) -> list[list[Unit]]:
+    by_id = {unit.id: unit for unit in units}
+    parts = deal({unit.id: unit_cost(unit).seconds for unit in units}, count)
+    return [[by_id[name] for name in part] for part in parts]

@@ -34,6 +34,7 @@ COMMANDS = {
     "matrix": "print CI jobs, one per target or shard",
     "scan": "draft a catalog for an existing tree of instance sources",
     "sources": "list the files that are selected from such a catalog, with their targets",
+    "wrap": "run another library's own build, compiling only the selected files",
     "list": "show the ops, data types, targets and other names that exist",
     "schema": "print the JSON Schema of ck.toml",
     "calibrate": "measure the figures behind the cost estimates afresh",
@@ -91,7 +92,8 @@ def _run(argv: Sequence[str]) -> int:
             "the command comes first" if name.startswith("-") else suggest_or_list(name, COMMANDS)
         )
         raise InputError(f"unknown command {quote(name)}", hint=hint)
-    arguments = command_parser(name).parse_args([_clean_flag(argument) for argument in rest])
+    own = rest.index("--") if "--" in rest else len(rest)  # the rest is another program's
+    arguments = command_parser(name).parse_args([*map(_clean_flag, rest[:own]), *rest[own:]])
     return int(arguments.run(arguments))
 
 

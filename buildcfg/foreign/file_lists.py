@@ -7,12 +7,24 @@ from pathlib import Path
 
 from buildcfg.base import formats
 from buildcfg.base.errors import InputError, enumerate_names, printable
-from buildcfg.build.shards import Shard
+from buildcfg.build.shards import Shard, deal
+from buildcfg.inputs.catalog import Catalog
 from buildcfg.outputs.emit.quoting import NOTICE, cmake_string
+from buildcfg.selection.cost import source_cost
 from buildcfg.selection.macros import defined_macros
 from buildcfg.selection.plan import Plan
 
+MOVED_HINT = "if the tree has changed or moved, run `buildcfg scan` on it again"
+
 Sources = Mapping[str, tuple[str, ...]]  # each file's targets
+
+
+def require_foreign(catalog: Catalog) -> None:
+    if not catalog.external:
+        raise InputError(
+            "no catalog of source files is named",
+            hint='put catalog = "FILE" into ck.toml; `buildcfg scan DIR --out FILE` drafts one',
+        )
 
 
 def selected_sources(plan: Plan, shard: Shard | None = None) -> Sources:
@@ -20,10 +32,11 @@ def selected_sources(plan: Plan, shard: Shard | None = None) -> Sources:
     targets: dict[str, dict[str, None]] = {}
     for unit in plan.units:
         targets.setdefault(unit.source, {})[unit.target.name] = None
-    # Dealt out heaviest first, so that two shards differ by at most one file's cost.
-    files = sorted(targets, key=lambda source: (-len(targets[source]), source))
+    files = list(targets)
     if shard:
-        files = files[shard.number - 1 :: shard.count]
+        costs = {source: source_cost(plan.catalog, source, of_shards=False) for source in files}
+        seconds = {source: costs[source].seconds * len(targets[source]) for source in files}
+        files = deal(seconds, shard.count)[shard.number - 1]
     return {source: tuple(targets[source]) for source in sorted(files)}
 
 
@@ -37,7 +50,7 @@ def require_files(plan: Plan, selected: Sources) -> None:
         raise InputError(
             f"the catalog lists files that are not in {printable(str(root))}: "
             + enumerate_names(missing, 3),
-            hint="if the tree has changed or moved, run `buildcfg scan` on it again",
+            hint=MOVED_HINT,
         )
 
 

@@ -52,7 +52,8 @@ def check_budget(plan: Plan) -> None:
         raise InputError(
             "a budget needs figures, and this catalog has none",
             next(iter(budget.places.values())),
-            "give the catalog a [cost] table, with the time, size and memory of one source file",
+            "give the catalog a [cost] table, with the time, size and memory of one source file, "
+            "or measure some files with `buildcfg wrap` and no budget",
         )
     cost, problems = estimate(plan), []
     checks: list[tuple[str, str, Callable[[float], str]]] = [

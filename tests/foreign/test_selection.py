@@ -54,8 +54,10 @@ def test_plan(run):
 
 
 def test_plan_warns_of_files_that_the_macros_do_not_hide(run):
-    assert "may still call" not in run("plan", *NAVI).err
     flags = ["--gpu-targets", "gfx11", *NO_INT8_GRADIENTS]
+    assert "may still call" not in run("plan", *flags).err  # nothing says what the headers test
+    scan(run, rules='guards = ["dtype", "family"]')
+    assert "may still call" not in run("plan", *NAVI).err
     (warning,) = [line for line in run("plan", *flags).err.splitlines() if "may still call" in line]
     assert warning.startswith("warning: ")
     assert FILES["weight_int8"] in warning

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from buildcfg.base.errors import InputError
 from buildcfg.base.files import write_tree
 from buildcfg.base.version import commit
 from buildcfg.build.shards import Shard
@@ -13,6 +12,7 @@ from buildcfg.cli.options import add_selection, resolve_plan
 from buildcfg.foreign.file_lists import (
     other_sources,
     require_files,
+    require_foreign,
     selected_sources,
     sources_cmake,
 )
@@ -37,11 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     shard = Shard.parse(arguments.shard) if arguments.shard else None
     plan = resolve_plan(arguments)
-    if not plan.catalog.external:
-        raise InputError(
-            "no catalog of source files is named",
-            hint='put catalog = "FILE" into ck.toml; `buildcfg scan DIR --out FILE` drafts one',
-        )
+    require_foreign(plan.catalog)
     if arguments.locked:
         require_within(plan)
     selected = selected_sources(plan, shard)

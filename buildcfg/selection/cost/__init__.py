@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from buildcfg.inputs.catalog import Catalog
-from buildcfg.selection.cost.figures import shipped_figures
+from buildcfg.selection.cost.figures import Figures, shipped_figures
+from buildcfg.selection.cost.measured import measurements
 from buildcfg.selection.plan import Plan, Unit
 
-__all__ = ["Cost", "estimate", "has_figures", "total", "unit_cost"]
+__all__ = ["Cost", "estimate", "has_figures", "source_cost", "total", "unit_cost"]
 
 
 @dataclass(frozen=True)
@@ -32,29 +33,41 @@ def total(costs: Iterable[Cost]) -> Cost:
     )
 
 
+def _figures(catalog: Catalog) -> Figures | None:
+    return None if catalog.external else shipped_figures()
+
+
 def has_figures(catalog: Catalog) -> bool:
-    """Another project's catalog has figures only if it states them."""
-    return not catalog.external or catalog.source_cost is not None
+    """Another project's catalog has figures only if it states them, or its files were measured."""
+    return bool(_figures(catalog) or catalog.source_cost or measurements(catalog))
+
+
+def source_cost(catalog: Catalog, source: str, of_shards: bool = True) -> Cost:
+    """For one target: as measured, or stated, or like the measured files, or else one second."""
+    measured = measurements(catalog, of_shards)
+    if own := measured.get(source):
+        return Cost(own.seconds / own.targets, own.bytes // own.targets, own.memory)
+    like = catalog.source_cost or measured.typical
+    return Cost(like.seconds, like.bytes, like.memory) if like else Cost(1.0)
 
 
 def unit_cost(unit: Unit) -> Cost:
-    """The same on every machine. Without figures, every source file counts as one second."""
-    if unit.catalog.external:
-        stated = unit.catalog.source_cost
-        return Cost(stated.seconds, stated.bytes, stated.memory) if stated else Cost(1.0)
+    """The same on every machine that has the same files."""
     if unit not in _KNOWN:
-        _KNOWN[unit] = Cost(*shipped_figures().predict(unit))
+        figures = _figures(unit.catalog)
+        cost = Cost(*figures.predict(unit)) if figures else source_cost(unit.catalog, unit.source)
+        _KNOWN[unit] = cost
     return _KNOWN[unit]
 
 
 def fixed_cost(catalog: Catalog) -> Cost:
     """Of what every wheel holds: the runtime, the loader, this tool and the sources."""
-    return Cost() if catalog.external else Cost(*shipped_figures().fixed)
+    figures = _figures(catalog)
+    return Cost(*figures.fixed) if figures else Cost()
 
 
 def estimate(plan: Plan) -> Cost:
     """Of a cold build of one wheel."""
-    packs = Cost(
-        bytes=0 if plan.catalog.external else shipped_figures().pack_bytes * len(plan.packs)
-    )
+    figures = _figures(plan.catalog)
+    packs = Cost(bytes=figures.pack_bytes * len(plan.packs) if figures else 0)
     return total([fixed_cost(plan.catalog), packs, *map(unit_cost, plan.units)])
