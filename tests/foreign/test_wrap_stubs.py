@@ -107,11 +107,8 @@ def test_the_rules_file_says_which_functions_add(run, wrap):
 
 def test_a_file_that_registers_itself_is_absent(run, wrap):
     kernel = 'int note(const char*);\nKIND bool done_@ = note("@");'
-    write(
-        {
-            "main.cpp": "#include <cstdio>\nint note(const char* s) { return std::puts(s); }\nint main() {}"
-        }
-    )
+    main = "#include <cstdio>\nint note(const char* s) { return std::puts(s); }\nint main() {}"
+    write({"main.cpp": main})
     for name, kind in (("f16", "static"), ("f32", "static"), ("f64", "")):
         write({f"kernels/k_{name}.cpp": kernel.replace("@", name).replace("KIND", kind)})
     run("scan", "kernels", "--out", "catalog.toml")
