@@ -195,12 +195,14 @@ def test_bad_arguments(run):
 
 
 def test_the_files_in_the_manual_are_valid(run):
-    page = Path(__file__).parents[2] / "docs" / "other-libraries.md"
-    rules, catalog, macros = re.findall(r"(?s)```toml\n(.*?)```", page.read_text())
+    page = Path(__file__).parents[2] / "docs" / "catalogs.md"
+    rules, pattern, catalog = re.findall(r"(?s)```toml\n(.*?)```", page.read_text())
     scanned_project(run, rules)
     assert "gemm_xdl" in selected(run, "--gpu-targets", "gfx1201")
-    scan(run, rules=macros)
-    assert "MY_TRIMMED = {}" in Path("catalog.toml").read_text()
+    touch("AttnH64half.cu")
+    scan(run, rules=pattern)
+    row = rows()["AttnH64half.cu"]
+    assert (row["op"], row["dtypes"], row["axes"]) == ("attn", "half", {"head_dim": 64})
     Path("catalog.toml").write_text(catalog)
     assert run("sources", "--gpu-targets", "gfx942,gfx1030").out.splitlines() == [
         "gemm/common.cpp\tgfx1030,gfx942",

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from buildcfg.base.errors import InputError, Place, printable
 from buildcfg.base.files import write_file
@@ -13,6 +15,7 @@ from buildcfg.base.version import source_root
 from buildcfg.cli.options import add_selection, load_config, output_file, print_notes
 from buildcfg.outputs.emit.config_file import config_file
 from buildcfg.selection import resolve
+from buildcfg.selection.plan import Plan
 
 _DECIDED_BY_TRACE = (
     "preset",
@@ -24,6 +27,7 @@ _DECIDED_BY_TRACE = (
     "exclude",
     "include",
     "catalog",
+    "for_client",
 )
 
 
@@ -45,18 +49,70 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         help="keep only what the calls in these trace and tuning files need",
     )
+    parser.add_argument(
+        "--for-client",
+        metavar="PATH",
+        type=Path,
+        nargs="+",
+        action="extend",
+        help="keep only the files of --catalog that these binaries, sources or folders refer to",
+    )
+    parser.add_argument(
+        "--library",
+        metavar="DIR",
+        type=Path,
+        nargs="+",
+        action="extend",
+        help="for --for-client: where that library's headers and other sources are "
+        "(default: the checkout that holds the catalog's files)",
+    )
     add_selection(parser, config=False)
 
 
-def _from_flags(arguments: argparse.Namespace) -> str:
+def _plan(arguments: argparse.Namespace, **overrides: Any) -> Plan:
     """The shipped selection, or for another catalog everything, as the flags change it."""
     base = os.devnull if arguments.catalog else source_root() / "ck.toml"
     # Without the environment, which would otherwise stay in the file after it has changed.
-    config = load_config(argparse.Namespace(**vars(arguments), config=base), environ={})
-    plan = resolve(config)
-    print_notes(plan.notes)
+    flags = argparse.Namespace(**vars(arguments), config=base)
+    return resolve(load_config(flags, environ={}, **overrides))
+
+
+def _text(arguments: argparse.Namespace, plan: Plan) -> str:
     catalog = arguments.catalog and os.path.relpath(arguments.catalog, arguments.out.parent)
     return config_file(plan, catalog)
+
+
+def _from_flags(arguments: argparse.Namespace) -> str:
+    plan = _plan(arguments)
+    print_notes(plan.notes)
+    return _text(arguments, plan)
+
+
+def _for_client(arguments: argparse.Namespace) -> str:
+    from buildcfg.foreign.clients.client_config import ClientConfig
+
+    config = load_config(argparse.Namespace(**vars(arguments), config=os.devnull), environ={})
+    if not config.catalog.external:
+        hint = "name one with --catalog; for a client of ck-kernels, use --from-trace"
+        raise InputError("--for-client needs the catalog of another library", hint=hint)
+    client = ClientConfig(config.catalog, arguments.for_client, arguments.library or ())
+    named = config.gpu_targets.origin.place is not None
+    targets = arguments.gpu_targets if named else client.targets()
+    plan = _plan(arguments, gpu_targets=targets)
+    rules = client.rules(plan)
+    # The flags and these rules must still leave something of all that is asked for by name.
+    both = {
+        kind: [*(getattr(arguments, kind) or ()), *(r.flag for r in rules if r.kind == kind)]
+        for kind in ("exclude", "include")
+    }
+    _plan(arguments, gpu_targets=targets, **both)
+    for note in client.notes(plan):
+        print(f"note: {note}", file=sys.stderr)
+    text = _text(arguments, plan)
+    if not named:
+        text = re.sub(r"(?m)^(?=gpu_targets = )", "# ", text, count=1)
+        print_notes(["no targets are named: set gpu_targets in the file, or pass --gpu-targets"])
+    return text + "".join(rule.text for rule in rules)
 
 
 def _from_trace(arguments: argparse.Namespace) -> str:
@@ -80,6 +136,9 @@ def run(arguments: argparse.Namespace) -> int:
     if path.is_file() and not arguments.force:
         hint = "pass --force to overwrite it, or --out FILE to write another"
         raise InputError("the file exists", Place(str(path)), hint)
-    write_file(path, _from_trace(arguments) if arguments.from_trace else _from_flags(arguments))
+    if arguments.library and not arguments.for_client:
+        raise InputError("--library goes only with --for-client")
+    make = _for_client if arguments.for_client else _from_flags
+    write_file(path, (_from_trace if arguments.from_trace else make)(arguments))
     print(f"wrote {printable(str(path))}; `buildcfg plan` shows what it builds", file=sys.stderr)
     return 0
