@@ -13,7 +13,7 @@ function(ck_add_cpu_unit unit source file)
   cmake_path(GET file PARENT_PATH folder)
   cmake_path(GET file STEM name)
   add_library(${unit} MODULE "${CK_GENERATED_DIR}/${source}")
-  target_include_directories(${unit} PRIVATE "${CK_INCLUDE_DIR}")
+  target_include_directories(${unit} PRIVATE "${CK_INCLUDE_DIR}" "${CK_SOURCE_LINKS}/library")
   target_compile_options(${unit} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=off)
   # Stripped in every install: stripping later would break the checksum in the pack's index.
   target_link_options(${unit} PRIVATE ${CK_STRIP})
@@ -37,7 +37,8 @@ function(ck_add_gpu_unit unit source file pack)
   endif()
   add_custom_command(
     OUTPUT "${CK_GENERATED_DIR}/${file}"
-    COMMAND "${CK_TOOLCHAIN_DIR}/ck-launch" "${compiler}" ${CK_FLAGS_${pack}} -Isource/include
+    COMMAND "${CK_TOOLCHAIN_DIR}/ck-launch" "${compiler}" ${CK_FLAGS_${pack}}
+      -Isource/include -Isource/library
       -MD -MF "objects/${unit}.d" -MT "generated/${file}" -c "generated/${source}" -o "${object}"
     COMMAND ${finish}
     DEPENDS "${CK_GENERATED_DIR}/${source}" "${compiler}"

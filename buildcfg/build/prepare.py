@@ -15,7 +15,9 @@ from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
 from buildcfg.build.toolchain.launcher import Launcher, find_launcher
 from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.quoting import cmake_string
+from buildcfg.outputs.emit.runtime_sources import runtime_sources
 from buildcfg.outputs.emit.tree import generated_files
+from buildcfg.outputs.emit.units import library_of
 from buildcfg.outputs.lock import lock_path
 from buildcfg.selection.cost import unit_cost
 from buildcfg.selection.plan import Plan, Unit

@@ -1,5 +1,5 @@
-// The C interface of ck-kernels: one record describes a call, and ck_run validates, dispatches and
-// launches it. docs/cpp.md is the manual.
+// The C interface of ck-kernels: one record describes a call, and ck_request_run validates,
+// dispatches and launches it. docs/cpp.md is the manual.
 //
 // Every function may be called from any thread. One that fails returns a status other than CK_OK
 // and leaves the details in ck_last_error(). Structs and strings that the library hands out stay
@@ -44,7 +44,7 @@ typedef enum ck_status {
 // they say what was looked for, in the words of a pack's index.
 typedef struct ck_error {
   int32_t status;
-  int32_t operand;  // the slot at fault, or -1
+  int32_t operand;  // the place, in the call's record, of the one at fault; or -1
   const char* message;
   const char* op;            // "conv2d_fwd"; for a composed op, the part that is missing
   const char* inputs;        // "fp16,fp16"
@@ -55,6 +55,7 @@ typedef struct ck_error {
   const char* architecture;  // of the device: "gfx90a:sramecc+:xnack-", "sm_90", "cpu"
   const char* target;        // of the device's best pack
   const char* pack_folder;   // of that pack
+  const char* axes;          // all that the call selects: "epilogue=bias mask=causal"
 } ck_error;
 
 // The calling thread's last failure, valid until its next one.
@@ -157,7 +158,7 @@ CK_API ck_status ck_add_packs(const char* folder);
 // Every pack that was found, refused ones too. The array ends with a null pointer.
 CK_API ck_status ck_packs(const ck_pack* const** packs, size_t* count);
 
-// The packs that run on a device, best first; a call takes the first that has its kind of instance.
+// The packs that run on a device, best first; a call chooses among the instances of all.
 // With none, the status is CK_NO_PACK and the message gives the reason for each installed pack.
 CK_API ck_status ck_device_packs(ck_device device, const ck_pack* const** packs, size_t* count);
 
@@ -193,10 +194,65 @@ typedef struct ck_tensor {
   int64_t strides[CK_MAX_RANK];
 } ck_tensor;
 
-// Each op's operands, from slot 0. `[x]` may be absent, and `-` must be. d0, d1, bias, scale, gamma
-// and beta broadcast to the result as in NumPy, except that in a convolution one axis means the
-// channels. d0, d1 and bias have the result's type (in quantised ops bias is int32 and scale fp32).
-// Statistics are fp32, one for each row. A convolution has 1 to 3 dimensions, by its rank.
+typedef struct ck_operand {
+  const char* name;  // as in op.toml; null for an entry that is not used
+  ck_tensor tensor;
+} ck_operand;
+
+// A choice is a word. Every other type is `count` numbers: one, or a list. True is 1.
+typedef struct ck_parameter {
+  const char* name;
+  const char* word;
+  int32_t count;
+  double numbers[CK_MAX_RANK];
+} ck_parameter;
+
+// A call of any op, the library's or a pack's. What is not named is absent, or has its default.
+typedef struct ck_request {
+  // How many bytes of this record the caller gives; the rest counts as zero. So the record may end
+  // after its last operand, and a program runs on a library whose record has grown.
+  uint32_t size;
+  uint32_t parameter_count;
+  const char* op;
+  const ck_parameter* parameters;
+  const char* instance;  // the id to pin; null lets dispatch choose
+  void* stream;
+  ck_operand operands[CK_MAX_OPERANDS];
+} ck_request;
+
+// Runs the call on the device of its operands, in the order of `stream`.
+CK_API ck_status ck_request_run(const ck_request* request);
+
+// Validates the inputs, and describes a dense result for them, with a null `data`. A null `operand`
+// is the first result. Of that one it reads only the dtype (CK_ABSENT: the usual one) and, where
+// the inputs do not settle it, the shape. The result is row-major, except that convolutions, and
+// ops whose shapes name no axis, keep the order of the axes of their input.
+CK_API ck_status ck_request_result(const ck_request* request, const char* operand,
+                                   ck_tensor* result);
+
+// The instance that the call would launch (first, for a composed op). With a pinned instance it
+// answers whether that one supports the call, and why not. It loads no kernel and touches no
+// memory: of the pointers only the alignment counts, so they may be null.
+CK_API ck_status ck_request_choose(const ck_request* request, const ck_instance** instance);
+
+// As ck_request_choose, but gives the line that a trace or a tuning file holds for that choice. The
+// text is valid until the thread's next call that gives a text.
+CK_API ck_status ck_request_describe(const ck_request* request, const char** record);
+
+// The op.toml of every op that can be named, as the records that docs/extending.md describes. The
+// text is valid as long as that of ck_request_describe.
+CK_API ck_status ck_declarations(const char** records);
+
+// Dispatch obeys this tuning file from now on, in place of CK_TUNING_FILE. Null: none.
+CK_API ck_status ck_set_tuning_file(const char* path);
+
+// ---- Calls by number ----
+
+// These ops can also be called through ck_call. Each op's operands, from slot 0. `[x]` may be
+// absent, and `-` must be. d0, d1, bias, scale, gamma and beta broadcast to the result as in NumPy,
+// except that in a convolution one axis means the channels. d0, d1 and bias have the result's type
+// (in quantised ops bias is int32 and scale fp32). Statistics are fp32, one for each row. A
+// convolution has 1 to 3 dimensions, by its rank.
 typedef enum ck_op {
   CK_OP_GEMM = 1,                    // out, a, b
   CK_OP_BATCHED_GEMM = 2,            // out, a, b: rank 2 and up, leading axes broadcast
@@ -221,9 +277,7 @@ enum { CK_RELU = 1, CK_KEEP_DIMS = 2, CK_Y_IS_ALPHA = 4 };  // ck_call.flags
 
 // 184 bytes and then the operands, without padding. A field that the op does not name is ignored.
 typedef struct ck_call {
-  // How many bytes of this record the caller gives; the rest counts as zero. So the record may end
-  // after its last operand, and a program runs on a library whose record has grown.
-  uint32_t size;
+  uint32_t size;  // as in ck_request
   int32_t op;
   uint32_t flags;
   int32_t zero_point;
@@ -249,26 +303,11 @@ typedef struct ck_call {
   ck_tensor operands[CK_MAX_OPERANDS];
 } ck_call;
 
-// Runs the call on the device of its operands, in the order of `stream`.
+// As ck_request_run, _result, _choose and _describe.
 CK_API ck_status ck_run(const ck_call* call);
-
-// Validates the inputs, and describes a dense result for them, with a null `data`. Of slot 0 it
-// reads only the dtype (CK_ABSENT: the usual one) and, for the backward convolutions, the shape.
-// Statistics that the op writes are not read either. The result is row-major, except that
-// convolutions, elementwise and softmax keep the order of the axes of their input.
 CK_API ck_status ck_infer_result(const ck_call* call, ck_tensor* result);
-
-// The instance that ck_run would launch (first, for a composed op). With a pinned instance it
-// answers whether that one supports the call, and why not. It loads no unit and touches no memory:
-// of the pointers only the alignment counts, so they may be null.
 CK_API ck_status ck_choose(const ck_call* call, const ck_instance** instance);
-
-// As ck_choose, but gives the line that a trace or a tuning file holds for that choice. The text is
-// valid until the thread's next ck_describe.
 CK_API ck_status ck_describe(const ck_call* call, const char** record);
-
-// Dispatch obeys this tuning file from now on, in place of CK_TUNING_FILE. Null: none.
-CK_API ck_status ck_set_tuning_file(const char* path);
 
 #ifdef __cplusplus
 }

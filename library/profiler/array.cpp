@@ -42,7 +42,7 @@ void check(ck_status status) {
 void Array::allocate(ck_tensor& view) {
   size_ = 1;
   for (int axis = 0; axis < view.rank; ++axis) size_ *= view.shape[axis];
-  const std::size_t size = size_ * runtime::dtypes[view.dtype].bytes;
+  const std::size_t size = (size_ * runtime::dtypes[view.dtype].bits + 7) / 8;
   check(ck_allocate(view.device, size, &view.data));
   view_ = view;
   host_.resize(size);

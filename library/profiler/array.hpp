@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "ck/ck.h"
+#include "dtypes.hpp"
 #include "error.hpp"
-#include "kind.hpp"
+#include "hash.hpp"
 
 namespace ck::profiler {
 

@@ -34,7 +34,8 @@ int op_code(std::string name) {
 
 int dtype_code(std::string_view name, const ck_pack& pack) {
   for (const runtime::DtypeFacts& dtype : runtime::dtypes) {
-    if (dtype.indexed == name && (dtype.fp8_encoding.empty() || dtype.fp8_encoding == pack.fp8)) {
+    if (runtime::dtypes[dtype.indexed].name == name &&
+        (dtype.fp8_encoding.empty() || dtype.fp8_encoding == pack.fp8)) {
       return static_cast<int>(&dtype - runtime::dtypes);
     }
   }
@@ -97,9 +98,8 @@ const ck_instance& find_model(const std::string& op, const Settings& settings, c
 }
 
 std::string choose_layout(const Settings& settings, const ck_instance& model,
-                          runtime::LayoutSet possible) {
+                          const std::string& choices) {
   const std::string layout = settings.text("layout", model.layout);
-  const std::string choices = runtime::layouts_text(possible);
   if (runtime::list_contains(choices, layout)) return layout;
   fail(CK_INVALID_ARGUMENT, "unknown layout \"%s\"; choose from %s", layout.c_str(),
        choices.c_str());
@@ -192,8 +192,7 @@ void Workload::describe_product(const Settings& settings, const ck_instance& mod
   const int64_t batch = batched ? settings.number("batch", 8) : 1;
   const int64_t m = settings.number("m", 1024), n = settings.number("n", 1024);
   const int64_t k = terms = settings.number("k", 1024);
-  const std::string layout =
-      choose_layout(settings, model, runtime::mk_layouts | runtime::km_layouts);
+  const std::string layout = choose_layout(settings, model, "mk_kn,mk_nk,km_kn,km_nk");
   const auto matrix = [&](int slot, int dtype, int64_t rows, int64_t columns, bool transposed) {
     const int64_t shape[] = {batch, rows, columns};
     describe(slot, dtype, 3, shape, transposed);
@@ -226,8 +225,7 @@ void Workload::describe_product(const Settings& settings, const ck_instance& mod
 void Workload::describe_convolution(const Settings& settings, const ck_instance& model) {
   const int dimensions = op[4] - '0', rank = dimensions + 2;
   const bool last =
-      choose_layout(settings, model, runtime::channels_last | runtime::channels_first) ==
-      "channels_last";
+      choose_layout(settings, model, "channels_last,channels_first") == "channels_last";
   call.groups = settings.number("groups", 1);
   int64_t x[5] = {settings.number("batch", 8), settings.number("channels", 64)};
   int64_t w[5] = {settings.number("filters", 64), x[1] / call.groups};

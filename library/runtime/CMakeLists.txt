@@ -19,33 +19,26 @@ function(ck_bundle target name)
 endfunction()
 
 ck_bundle(ck_kernels calls
-  calls/call.cpp calls/conv.cpp calls/gemm.cpp calls/memory_rules.cpp calls/rows.cpp calls/lower.cpp
-  description.cpp dispatch.cpp execute.cpp trace.cpp tuning.cpp api/calls.cpp)
+  calls/call.cpp calls/memory_rules.cpp calls/parameters.cpp calls/shapes.cpp calls/signatures.cpp
+  calls/steps.cpp description.cpp dispatch.cpp execute.cpp trace.cpp tuning.cpp
+  api/numbered_calls.cpp api/requests.cpp)
 ck_bundle(ck_kernels devices
-  error.cpp records.cpp packs/matching.cpp packs/pack.cpp packs/registry.cpp drivers/cuda.cpp
-  drivers/hip.cpp drivers/library.cpp device.cpp loading.cpp api/devices.cpp)
-string(REGEX REPLACE "[*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")  # a path is no glob
-file(GLOB plans CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "${here}/plan/*.cpp")
-ck_bundle(ck_kernels plans ${plans})
+  error.cpp records.cpp ops/declaration.cpp ops/lookup.cpp packs/instance.cpp packs/matching.cpp
+  packs/pack.cpp packs/registry.cpp drivers/cuda.cpp drivers/hip.cpp drivers/library.cpp device.cpp
+  loading.cpp api/devices.cpp api/packs.cpp)
+# What buildcfg makes of the library's kinds and ops, whatever the selection.
+target_sources(ck_kernels PRIVATE
+  "${CK_GENERATED_DIR}/runtime/kinds.cpp" "${CK_GENERATED_DIR}/runtime/declared_ops.cpp")
 
 target_compile_features(ck_kernels PRIVATE cxx_std_20)
-target_include_directories(ck_kernels PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" "${CK_INCLUDE_DIR}")
+target_include_directories(ck_kernels PRIVATE
+  "${CMAKE_CURRENT_SOURCE_DIR}" "${CK_INCLUDE_DIR}" "${CK_SOURCE_LINKS}/library")
 target_link_libraries(ck_kernels PRIVATE ck_cpu_host Threads::Threads ${CMAKE_DL_LIBS})
 
 set_source_files_properties(api/version.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CK_GENERATED_DIR}/include")
 set_source_files_properties(packs/location.cpp PROPERTIES
   COMPILE_DEFINITIONS "CK_PACKS_FROM_LIBRARY=\"${CK_PACKS_FROM_LIBRARY}\"")
-
-# The names of the epilogues, so that a new one needs no entry in the runtime.
-set(epilogues_header "${CK_INCLUDE_DIR}/ck/core/epilogues.hpp")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${epilogues_header}")
-file(READ "${epilogues_header}" epilogues)
-string(REGEX MATCHALL "\nstruct [a-z][a-z0-9_]* *:" epilogues "${epilogues}")
-list(TRANSFORM epilogues REPLACE "\nstruct ([a-z0-9_]+) *:" "CK_EPILOGUE(\\1)")
-list(JOIN epilogues "\n" epilogues)
-file(CONFIGURE OUTPUT epilogues.inc CONTENT "${epilogues}\n")
-target_include_directories(ck_kernels PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 # nodelete: the CPU's worker threads, and every string that was handed out, outlive a dlclose.
 target_link_options(ck_kernels PRIVATE "LINKER:-z,nodelete")

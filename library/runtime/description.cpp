@@ -1,53 +1,49 @@
 #include "description.hpp"
 
+#include "hash.hpp"
+#include "ops/lookup.hpp"
 #include "records.hpp"
 
 namespace ck::runtime {
+namespace {
 
-Sizes::Sizes(const Problem& problem) {
-  if (const auto* gemm = std::get_if<GemmArguments>(&problem)) {
-    add("batch", gemm->batch);
-    add("m", gemm->m);
-    add("n", gemm->n);
-    add("k", gemm->k);
-  } else if (const auto* conv = std::get_if<ConvArguments>(&problem)) {
-    add("batch", conv->batch);
-    add("groups", conv->groups);
-    add("c", conv->in_channels);
-    add("k", conv->out_channels);
-    const auto add_three = [this](const char* name, const index_t* values) {
-      for (int i = 0; i < 3; ++i) add(i == 0 ? name : nullptr, values[i]);
-    };
-    add_three("input", conv->input_size);
-    add_three("filter", conv->filter_size);
-    add_three("stride", conv->stride);
-    add_three("padding", conv->padding);
-    add_three("dilation", conv->dilation);
-  } else if (const auto* rows = std::get_if<RowArguments>(&problem)) {
-    add("rows", rows->rows);
-    add("length", rows->length);
-  }
-}
-
-std::uint64_t Sizes::key() const {
-  Hash hash;
-  for (int i = 0; i < count_; ++i) {
-    if (entries_[i].name) hash.add(entries_[i].name);
-    hash.add(entries_[i].value);
-  }
-  return hash.value;
-}
-
-std::string Sizes::text() const {
+std::string sizes_text(const host::Sizes& sizes) {
   std::string text;
-  for (int i = 0; i < count_; ++i) {
-    const auto [name, value] = entries_[i];
-    text += name ? format("%s%s:%d", i ? "," : "", name, value) : format("x%d", value);
+  for (int i = 0; i < sizes.count; ++i) {
+    const auto [name, value] = sizes.entries[i];
+    text += name ? format("%s%s:%ld", i ? "," : "", name, value) : format("x%ld", value);
   }
   return text;
 }
 
-std::uint64_t Sizes::key_of(std::string_view text) {
+std::string value_text(const Call& call, int index) {
+  const bool is_word = call.declared.parameters[index].type == ParameterRules::choice;
+  return is_word ? call.parameter_at(index)->word : format("%.0f", call.numbers[index]);
+}
+
+template <class ValueOf>
+std::string axes_text(const Declaration& op, const ValueOf& value_of) {
+  std::string text;
+  for (int i = 0; i < op.parameter_count; ++i) {
+    const char* name = op.parameters[i].name;
+    if (!op.parameters[i].selects || op.pattern.find(format("{%s}", name)) != text.npos) continue;
+    text += format(" %s=", name).append(value_of(i));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::uint64_t sizes_key(const host::Sizes& sizes) {
+  Hash hash;
+  for (int i = 0; i < sizes.count; ++i) {
+    if (sizes.entries[i].name) hash.add(sizes.entries[i].name);
+    hash.add(sizes.entries[i].value);
+  }
+  return hash.value;
+}
+
+std::uint64_t sizes_key(std::string_view text) {
   Hash hash;
   while (!text.empty()) {
     std::string_view values = take_until(text, ",");
@@ -63,10 +59,24 @@ std::uint64_t Sizes::key_of(std::string_view text) {
   return hash.value;
 }
 
-std::string describe_step(const Dispatched& dispatched, int index) {
-  const Step& step = dispatched.lowered.steps[index];
-  const Instance& instance = *dispatched.instances[index];
-  const bool substituted = !(instance.layout_bit & step.kind.layouts);
+std::string form_of(const Call& call) {
+  std::string_view rest = call.declared.pattern;
+  const std::string before(take_until(rest, "{"));
+  const int axis = call.declared.parameter_named(take_until(rest, "}"));
+  return axis < 0 ? call.op.name : (before + value_text(call, axis)).append(rest);
+}
+
+std::string axes_text(const Call& call) {
+  return axes_text(call.declared, [&](int i) { return value_text(call, i); });
+}
+
+std::string axes_text(const Instance& instance) {
+  const Declaration& op = *instance.declared;
+  return axes_text(op, [&](int i) { return value_in(instance.record, op.parameters[i].name); });
+}
+
+std::string describe_step(const Dispatched& dispatched, const Step& step) {
+  const Instance& instance = *step.instance;
   std::string line = "call";
   const auto add = [&line](const char* key, const char* value) {
     if (*value) line += format(" %s=%s", key, value);
@@ -74,15 +84,15 @@ std::string describe_step(const Dispatched& dispatched, int index) {
   add("op", instance.op);
   add("inputs", instance.inputs);
   add("output", instance.output);
-  add("epilogue", instance.epilogue);
-  add("layouts", layouts_text(substituted ? step.kind.substitutes : step.kind.layouts).c_str());
-  add("shape", Sizes(step.problem).text().c_str());
+  line += axes_text(instance);
+  add("layouts", layouts_text(step.call->kind, step.call->layouts).c_str());
+  add("shape", sizes_text(step.sizes()).c_str());
   add("target", instance.pack->target);
   add("layout", instance.layout);
   add("family", instance.family);
   add("tile", instance.tile);
   add("instance", instance.id);
-  if (dispatched.lowered.step_count > 1) add("via", dispatched.call.facts().name);
+  if (step.call != &dispatched.whole) add("via", dispatched.whole.op.name);
   return line;
 }
 

@@ -1,4 +1,4 @@
-// How traces and tuning files write a call.
+// How traces, tuning files and errors write a call.
 #pragma once
 
 #include <cstdint>
@@ -9,29 +9,18 @@
 
 namespace ck::runtime {
 
-// The sizes that tell one problem from another of its kind.
-class Sizes {
- public:
-  explicit Sizes(const Problem& problem);
+std::uint64_t sizes_key(const host::Sizes& sizes);
 
-  std::uint64_t key() const;
-  std::string text() const;  // "batch:1,m:64,n:64,k:64"
+// The key of the sizes that gave a text such as "batch:1,m:64,n:64,k:64"; zero for any other text.
+std::uint64_t sizes_key(std::string_view text);
 
-  // The key of the sizes that gave this text; zero if it is not such a text.
-  static std::uint64_t key_of(std::string_view text);
+// The op as selections name it: "conv2d_fwd".
+std::string form_of(const Call& call);
 
- private:
-  // A null name continues the last one.
-  void add(const char* name, index_t value) { entries_[count_++] = {name, value}; }
+// The axes that it selects, but for one that is in that name: " epilogue=bias".
+std::string axes_text(const Call& call);
+std::string axes_text(const Instance& instance);
 
-  struct Entry {
-    const char* name;
-    index_t value;
-  };
-  Entry entries_[19];
-  int count_ = 0;
-};
-
-std::string describe_step(const Dispatched& dispatched, int step);
+std::string describe_step(const Dispatched& dispatched, const Step& step);
 
 }  // namespace ck::runtime

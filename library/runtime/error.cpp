@@ -11,7 +11,7 @@ namespace ck::runtime {
 namespace {
 
 constexpr ck_error bare_error(ck_status status, const char* message) {
-  return {status, -1, message, "", "", "", "", "", "", "", "", ""};
+  return {status, -1, message, "", "", "", "", "", "", "", "", "", ""};
 }
 
 thread_local ck_error last_view = bare_error(CK_OK, "");
@@ -23,7 +23,8 @@ void keep(const Error& error) {
                kept.inputs.c_str(),   kept.output.c_str(),
                kept.layouts.c_str(),  kept.epilogue.c_str(),
                kept.instance.c_str(), kept.architecture.c_str(),
-               kept.target.c_str(),   kept.pack_folder.c_str()};
+               kept.target.c_str(),   kept.pack_folder.c_str(),
+               kept.axes.c_str()};
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Error {
   int operand = -1;
   std::string message;
   std::string op, inputs, output, layouts, epilogue, instance, architecture, target, pack_folder;
+  std::string axes;
 };
 
 std::string format(const char* pattern, ...) CK_PRINTF(1, 2);

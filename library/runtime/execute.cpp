@@ -7,10 +7,14 @@
 namespace ck::runtime {
 namespace {
 
-class GpuLauncher final : public Launcher {
+// The CPU's, kept from call to call.
+struct alignas(256) ScratchLine {
+  char bytes[256];
+};
+
+class DeviceLauncher final : public host::Launcher {
  public:
-  GpuLauncher(Device& device, void* stream, void* function)
-      : device_(device), stream_(stream), function_(function) {}
+  DeviceLauncher(Device& device, void* stream) : device_(device), stream_(stream) {}
 
   // Runs `body`, and then frees its workspaces behind the launches that use them.
   template <class Body>
@@ -20,93 +24,78 @@ class GpuLauncher final : public Launcher {
     });
   }
 
+  void launch(const host::Grid& grid, const void* arguments, std::size_t bytes) override {
+    if (!device_.driver) return run_cpu(reinterpret_cast<cpu::EntryPoint>(function), arguments);
+    device_.driver->launch(function,
+                           {std::uint32_t(grid.blocks), std::uint32_t(grid.threads),
+                            std::uint32_t(grid.shared_bytes), arguments, bytes},
+                           stream_);
+  }
+
   void* workspace(std::size_t bytes) override {
     if (count_ == capacity) fail(CK_INTERNAL_ERROR, "a launch may have %d workspaces", capacity);
-    void* memory = device_.driver->allocate_in_order(device_.ordinal, bytes ? bytes : 1, stream_);
+    void* memory = driver().allocate_in_order(device_.ordinal, bytes ? bytes : 1, stream_);
     return workspaces_[count_++] = memory;
   }
 
-  void encode_tensor_map(const TensorMapRequest& request, void* map) override {
-    device_.driver->encode_tensor_map(request, map);
+  void encode_tensor_map(const host::TensorMapRequest& request, void* map) override {
+    driver().encode_tensor_map(request, map);
   }
 
-  void launch(std::uint32_t blocks, std::uint32_t threads, std::uint32_t shared_bytes,
-              const void* arguments, std::size_t argument_bytes) override {
-    device_.driver->launch(function_, {blocks, threads, shared_bytes, arguments, argument_bytes},
-                           stream_);
-  }
+  void* function = nullptr;
 
  private:
   static constexpr int capacity = 8;
 
+  Driver& driver() const {
+    if (!device_.driver) fail(CK_INTERNAL_ERROR, "a CPU kernel takes its memory from its context");
+    return *device_.driver;
+  }
+
   Device& device_;
   void* stream_;
-  void* function_;
   void* workspaces_[capacity];
   int count_ = 0;
 };
 
-class Execution {
- public:
-  // Loads every step first, so that a damaged unit leaves the result untouched.
-  explicit Execution(Dispatched& dispatched)
-      : dispatched_(dispatched), lowered_(dispatched.lowered), device_(*dispatched.device) {
-    for (int i = 0; i < lowered_.step_count; ++i) {
-      functions_[i] = function_of(*dispatched.instances[i], device_);
+void* host_scratch(std::size_t bytes) {
+  auto& lines = per_thread<std::vector<ScratchLine>>();
+  const std::size_t needed = bytes / sizeof(ScratchLine);
+  if (lines.size() < needed) lines = std::vector<ScratchLine>(needed);
+  return lines.data();
+}
+
+void run_steps(Dispatched& dispatched) {
+  Device& device = dispatched.device;
+  void* const stream = dispatched.whole.stream;
+  // Every step is loaded first, so that a damaged unit leaves the result untouched.
+  void *functions[max_steps], **function = functions;
+  for (Step& step : dispatched) *function++ = function_of(*step.instance, device);
+
+  DeviceLauncher owner(device, stream);
+  owner.run([&] {
+    if (const std::size_t bytes = dispatched.scratch_bytes()) {
+      dispatched.use_scratch(device.driver ? owner.workspace(bytes) : host_scratch(bytes));
     }
-  }
-
-  void run() {
-    if (lowered_.step_count == 1) return run_launches(lowered_.steps[0].problem, 0);
-    if (!device_.driver) {
-      auto& scratch = per_thread<std::vector<float>>();
-      const std::size_t needed = lowered_.scratch_bytes() / sizeof(float);
-      if (scratch.size() < needed) scratch = std::vector<float>(needed);
-      return run_composed(scratch.data());
+    function = functions;
+    for (Step& step : dispatched) {
+      DeviceLauncher launcher(device, stream);
+      launcher.function = *function++;
+      if (step.call->is_empty_result()) continue;
+      launcher.run([&] {
+        step.call->kind->launch(step.problem, step.instance->facts,
+                                device.driver ? &device.facts.shape : nullptr, launcher);
+      });
     }
-    GpuLauncher owner(device_, dispatched_.call.stream, nullptr);
-    owner.run([&] { run_composed(owner.workspace(lowered_.scratch_bytes())); });
-  }
-
- private:
-  void run_composed(void* scratch) {
-    lowered_.use_scratch(static_cast<float*>(scratch));
-    for (int i = 0; i < lowered_.step_count; ++i) run_step(i, lowered_.steps[i].problem);
-  }
-
-  void run_launches(const Problem& problem, int axis) {
-    if (axis == lowered_.launches.rank) return run_step(0, problem);
-    for (int64_t i = 0; i < lowered_.launches.axis[axis].length; ++i) {
-      Problem moved = problem;
-      lowered_.advance(moved, axis, i);
-      run_launches(moved, axis + 1);
-    }
-  }
-
-  void run_step(int step, const Problem& problem) {
-    if (!device_.driver) {
-      const void* arguments =
-          std::visit([](const auto& held) -> const void* { return &held; }, problem);
-      return run_cpu(reinterpret_cast<cpu::EntryPoint>(functions_[step]), arguments);
-    }
-    const KernelShape& shape = dispatched_.instances[step]->shape;
-    GpuLauncher launcher(device_, dispatched_.call.stream, functions_[step]);
-    launcher.run([&] { launch_gpu(problem, shape, device_.facts.shape, launcher); });
-  }
-
-  Dispatched& dispatched_;
-  Lowered& lowered_;
-  Device& device_;
-  void* functions_[2];
-};
+  });
+}
 
 }  // namespace
 
 void execute(Dispatched& dispatched) {
-  if (dispatched.lowered.empty) return;
-  Device& device = *dispatched.device;
-  if (!device.driver) return Execution(dispatched).run();
-  device.entered([&] { Execution(dispatched).run(); });
+  if (dispatched.whole.is_empty_result()) return;
+  if (!dispatched.device.driver) return run_steps(dispatched);
+  dispatched.device.entered([&] { run_steps(dispatched); });
 }
 
 }  // namespace ck::runtime

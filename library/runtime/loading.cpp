@@ -56,14 +56,22 @@ void* remember(std::atomic<const Loaded*>& list, const Device& device, void* han
   return handle;
 }
 
+void* open_library(const Unit& unit) {
+  checked_image(unit);
+  void* library = dlopen(unit.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) fail(CK_BAD_PACK, "%s", dlerror());
+  return library;
+}
+
+void* symbol_in(void* library, const Unit& unit, const char* symbol) {
+  void* address = dlsym(library, symbol);
+  if (!address) fail(CK_BAD_PACK, "%s has no symbol %s", unit.path.c_str(), symbol);
+  return address;
+}
+
 void* load_module(const Unit& unit, Device& device) {
-  std::string image = checked_image(unit);
-  if (!device.driver) {
-    void* library = dlopen(unit.path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!library) fail(CK_BAD_PACK, "%s", dlerror());
-    return library;
-  }
-  const std::string* kept = new std::string(std::move(image));
+  if (!device.driver) return open_library(unit);
+  const std::string* kept = new std::string(checked_image(unit));
   try {
     return device.driver->load_module(kept->data());
   } catch (...) {
@@ -79,12 +87,15 @@ void* load_function(Instance& instance, Device& device) {
   if (device.driver) {
     return device.driver->find_function(module, instance.symbol, device.facts.shape);
   }
-  void* entry = dlsym(module, instance.symbol);
-  if (!entry) fail(CK_BAD_PACK, "%s has no symbol %s", unit.path.c_str(), instance.symbol);
-  return entry;
+  return symbol_in(module, unit, instance.symbol);
 }
 
 }  // namespace
+
+const void* host_symbol(const Unit& unit, const char* symbol) {
+  const Lock lock(loading_mutex);
+  return symbol_in(open_library(unit), unit, symbol);
+}
 
 void* function_of(Instance& instance, Device& device) {
   if (void* function = handle_on(instance.functions, device)) return function;

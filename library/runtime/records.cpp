@@ -65,6 +65,24 @@ bool list_contains(std::string_view comma_separated, std::string_view item) {
   return false;
 }
 
+std::string_view value_in(std::string_view line, std::string_view key) {
+  for (std::size_t at = line.find(key, 1); at != line.npos; at = line.find(key, at + 1)) {
+    std::string_view value = line.substr(at + key.size());
+    if (!is_blank(line[at - 1]) || !value.starts_with('=')) continue;
+    std::size_t end = 1;
+    while (end < value.size() && !is_blank(value[end])) ++end;
+    return value.substr(1, end - 1);
+  }
+  return "";
+}
+
+const char* lasting(std::string_view text) {
+  if (text.empty()) return "";
+  char* copy = new char[text.size() + 1]();
+  text.copy(copy, text.size());
+  return copy;
+}
+
 RecordReader::RecordReader(std::string path, std::string_view kind, ck_status status)
     : path_(std::move(path)),
       content_(read_file(path_, status)),
@@ -102,25 +120,15 @@ bool RecordReader::next() {
   return false;
 }
 
-std::string_view RecordReader::optional(std::string_view key) const {
-  for (std::size_t at = line_.find(key, 1); at != line_.npos; at = line_.find(key, at + 1)) {
-    std::string_view value = line_.substr(at + key.size());
-    if (!is_blank(line_[at - 1]) || !value.starts_with('=')) continue;
-    std::size_t end = 1;
-    while (end < value.size() && !is_blank(value[end])) ++end;
-    return value.substr(1, end - 1);
-  }
-  return "";
-}
-
 std::string_view RecordReader::text(std::string_view key) const {
   const std::string_view value = optional(key);
   if (value.empty()) reject("the record needs %s=VALUE", std::string(key).c_str());
   return value;
 }
 
-std::int64_t RecordReader::number(std::string_view key, int base) const {
-  const std::string digits(optional(key));
+std::int64_t RecordReader::whole(std::string_view key, std::string_view text, int base) const {
+  if (text.empty()) return 0;
+  const std::string digits(text);
   char* end = nullptr;
   errno = 0;
   const std::int64_t value = std::strtoll(digits.c_str(), &end, base);
@@ -135,7 +143,11 @@ void RecordReader::reject(const char* pattern, ...) const {
   va_start(arguments, pattern);
   const std::string reason = format_list(pattern, arguments);
   va_end(arguments);
-  fail(status_, "%s:%d: %s", path_.c_str(), line_number_ ? line_number_ : 1, reason.c_str());
+  fail(status_, "%s%s", place().c_str(), reason.c_str());
+}
+
+std::string RecordReader::place() const {
+  return format("%s:%d: ", path_.c_str(), line_number_ ? line_number_ : 1);
 }
 
 }  // namespace ck::runtime

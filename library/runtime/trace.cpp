@@ -34,18 +34,17 @@ class Trace {
     pthread_atfork([] { pthread_mutex_lock(&trace_mutex.handle); }, unlock, unlock);
   }
 
-  void record(const Dispatched& dispatched, int index) {
-    const Step& step = dispatched.lowered.steps[index];
-    const std::uint64_t key = Hash{dispatched.instances[index]->identity}
-                                  .add(Sizes(step.problem).key())
-                                  .add(step.kind.layouts)
-                                  .add(dispatched.call.op)
+  void record(const Dispatched& dispatched, const Step& step) {
+    const std::uint64_t key = Hash{step.instance->identity}
+                                  .add(sizes_key(step.sizes()))
+                                  .add(step.call->layouts)
+                                  .add(dispatched.whole.declared.key)
                                   .value;
     std::atomic<std::uint64_t>& recent = recent_[key % recent_count];
     if (recent.load(std::memory_order_relaxed) == key) return;
     const Lock lock(trace_mutex);
     if (!seen_.get(key)) {
-      const std::string line = describe_step(dispatched, index);
+      const std::string line = describe_step(dispatched, step);
       const std::uint64_t text_key = Hash{}.add(line).value;
       if (!seen_.get(text_key)) append(line + "\n");
       seen_.set(text_key, 1);
@@ -117,7 +116,8 @@ Trace* current_trace() {
 void trace(const Dispatched& dispatched) {
   try {
     Trace* const file = current_trace();
-    for (int i = 0; file && i < dispatched.lowered.step_count; ++i) file->record(dispatched, i);
+    if (!file) return;
+    for (const Step& step : dispatched) file->record(dispatched, step);
   } catch (Error& error) {
     error.message = "CK_TRACE: " + error.message;
     throw;

@@ -44,7 +44,7 @@ Tuning::Tuning(const std::string& path) {
   for (int rank = 1; record.next(); ++rank) {
     if (record.kind() == "tuning") continue;
     if (record.kind() != "call") record.reject("a record must start with `call`");
-    const std::uint64_t sizes = Sizes::key_of(record.text("shape"));
+    const std::uint64_t sizes = sizes_key(record.text("shape"));
     if (!sizes) {
       record.reject("shape=%s is not a list such as batch:1,m:64,n:64,k:64",
                     std::string(record.text("shape")).c_str());
@@ -63,8 +63,8 @@ Tuning::Tuning(const std::string& path) {
                path.c_str(), lacking, lacking == 1 ? "record" : "records", first_lacking.c_str());
 }
 
-int Tuning::rank(std::uint64_t instance_identity, std::uint64_t sizes_key) const {
-  return ranks_.get(Hash{instance_identity}.add(sizes_key).value);
+int Tuning::rank(std::uint64_t instance_identity, std::uint64_t sizes) const {
+  return ranks_.get(Hash{instance_identity}.add(sizes).value);
 }
 
 const Tuning* current_tuning() {

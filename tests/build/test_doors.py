@@ -155,7 +155,7 @@ def test_pip_gives_edited_sources_another_version(checkout, tmp_path):
         return found
 
     first = version()
-    with (checkout.root / "include/ck/cpu/softmax.hpp").open("a") as header:
+    with (checkout.root / "library/ops/softmax/cpu.hpp").open("a") as header:
         header.write("// edited\n")
     assert first.startswith(f"{VERSION}+cpu.")
     assert version() != first

@@ -83,9 +83,9 @@ def test_damage_that_keeps_the_date_is_mended(workshop, wheel, change):
     assert workshop.build(*SMALL, *TARGETS).wheel.read_bytes() == wheel.read_bytes()
 
 
-@pytest.mark.parametrize(("target", "folder"), [("gfx1100", "ops"), ("cpu", "cpu")])
-def test_a_compile_error_names_the_unit_and_how_to_repeat_it(checkout, target, folder):
-    (checkout.root / f"include/ck/{folder}/softmax.hpp").write_text("#error planted\n")
+@pytest.mark.parametrize(("target", "header"), [("gfx1100", "gpu"), ("cpu", "cpu")])
+def test_a_compile_error_names_the_unit_and_how_to_repeat_it(checkout, target, header):
+    (checkout.root / f"library/ops/softmax/{header}.hpp").write_text("#error planted\n")
     # The second shard has a unit and no runtime to compile.
     flags = ["--ops=softmax", "--dtypes=fp16,bf16", f"--gpu-targets={target}", "--shard=2/2"]
     *_, error, hint = checkout.build(*flags, status=1).log.splitlines()

@@ -43,7 +43,7 @@ def test_a_new_commit_and_an_edited_header(checkout):
     assert commit.encode() in files_of(build.wheel)["ck_kernels/lib/libck_kernels.so.1"]
 
     before = build
-    with (checkout.root / "include/ck/ops/softmax.hpp").open("a") as header:
+    with (checkout.root / "library/ops/softmax/gpu.hpp").open("a") as header:
         header.write("// edited\n")
     build = checkout.build("--ops=softmax,normalize", "--dtypes=fp16", *BOTH)
     assert build.compiled == {"softmax_fp16.gfx11-generic"}

@@ -108,11 +108,10 @@ def test_only_the_product_s_own_files_ship(checkout):
 def test_a_new_file_ships_once_the_product_uses_it(checkout):
     commit(checkout.root)
     clean = shipped(checkout)
-    new = {"include/ck/cpu/mine.hpp", "include/ck/core/deeper.hpp", "buildcfg/base/extra.py"}
-    new |= {"library/ops/mine/instances.toml"}
+    new = {"library/ops/mine/cpu.hpp", "include/ck/core/deeper.hpp", "buildcfg/base/extra.py"}
+    new |= {"library/ops/mine/op.toml"}
     plant(checkout, *new)
-    (checkout.root / "library/ops/mine/instances.toml").write_text('kernel = "mine"')
-    (checkout.root / "include/ck/cpu/mine.hpp").write_text('#include "ck/core/deeper.hpp"')
+    (checkout.root / "library/ops/mine/cpu.hpp").write_text('#include "ck/core/deeper.hpp"')
     with (checkout.root / "buildcfg/base/limits.py").open("a") as module:
         module.write("from buildcfg.base import extra\n")
     assert shipped(checkout) == clean | new

@@ -75,6 +75,7 @@ def compiled(target, folder, compiler="", include=ROOT / "include"):
     (pack,) = plan_of_instances(target, [product, rows]).packs
     (folder / "units.cpp").write_text("".join(map(unit_source, pack.units)))
     command = [*find_clang(compiler).command, *compile_flags(TARGETS[target]), f"-I{include}"]
+    command.append(f"-I{ROOT / 'library'}")
     subprocess.run([*command, "-c", "units.cpp", "-o", "units.o"], cwd=folder, check=True)
     code = amd_code(folder / "units.o")
     return code[product.symbol], code[rows.symbol]

@@ -24,7 +24,7 @@ BUILDCFG = [
     "base",
 ]
 LOADER = ["ops", "dispatch call", "arrays runtime", "installation", "errors"]
-HEADERS = ["ops", "tile", "arch", "core"]
+HEADERS = ["tile", "arch", "core"]
 
 
 def depths(layers):
@@ -88,7 +88,7 @@ def test_the_loader():
 def includes(folder):
     return {
         name
-        for path in (ROOT / "include/ck" / folder).rglob("*.hpp")
+        for path in (ROOT / folder).rglob("*.hpp")
         for name in re.findall(r'^\s*#\s*include\s*([<"].*?)[>"]', path.read_text(), re.MULTILINE)
     }
 
@@ -96,16 +96,31 @@ def includes(folder):
 def test_kernel_headers():
     """Also: they include no standard header, and none of the generated ones."""
     allowed = {layer: HEADERS[depth:] for depth, layer in enumerate(HEADERS)}
-    for layer, below in (allowed | {"cpu": ["cpu", "core"]}).items():
-        prefixes = tuple(f'"ck/{name}/' for name in below)
-        assert includes(layer)
-        assert {name for name in includes(layer) if not name.startswith(prefixes)} == set(), layer
+    allowed |= {"cpu": ["cpu", "core"], "host": ["host", "core", "ck.h"]}
+    prefixes = {f"include/ck/{k}": [f'"ck/{name}' for name in v] for k, v in allowed.items()}
+    prefixes["library/kinds"] = [*(f'"ck/{layer}/' for layer in allowed), '"kinds/']
+    prefixes["library/ops"] = [*prefixes["library/kinds"], '"ops/']
+    for folder, below in prefixes.items():
+        names = {name for name in includes(folder) if "/" in name or name.startswith("<")}
+        assert names
+        assert {name for name in names if not name.startswith(tuple(below))} == set(), folder
 
 
 def test_only_arch_knows_a_vendor():
-    for layer in ("ops", "tile"):
-        for path in (ROOT / "include/ck" / layer).rglob("*.hpp"):
+    for folder in ("include/ck/tile", "library/kinds", "library/ops"):
+        for path in (ROOT / folder).rglob("*.hpp"):
             assert not re.search(r"__builtin_amdgcn|__nvvm|\basm\b", path.read_text()), path
+
+
+def test_the_runtime_knows_no_op():
+    """But for ck_call, whose numbers are released."""
+    ops = {path.parent.name for path in ROOT.glob("library/ops/*/op.toml")}
+    knowing = {
+        path.name
+        for path in (ROOT / "library/runtime").rglob("*pp")
+        if ops & set(re.findall(r'"(\w+)"', path.read_text()))
+    }
+    assert knowing == {"numbered_calls.cpp"}
 
 
 def test_help_needs_no_heavy_import():

@@ -7,6 +7,7 @@ from tests.runtime.interface import Runtime, Status, call, view
 from tests.runtime.programs import ROOT, run
 from tests.runtime.test_packs import failure_of
 
+ROW = 'add_multiply = { result = "(c + d0) * d1", reads = ["d0", "d1"] }\n'
 PROGRAM = """
 import numpy as np, ck_kernels as ck
 a = np.ones((1, 1), np.float32)
@@ -23,7 +24,7 @@ def test_it_works_from_python_c_and_the_profiler(tmp_path):
     struct = (ROOT / "docs" / "extending.md").read_text().split("```cpp\n")[1].split("```")[0]
     for name, place, addition in [
         ("include/ck/core/epilogues.hpp", "}  // namespace", struct),
-        ("library/ops/gemm_multi_d/instances.toml", '"bias", ', '"add_multiply", '),
+        ("library/epilogues.toml", "bilinear = ", ROW),
     ]:
         text = (source / name).read_text()
         (source / name).write_text(text.replace(place, addition + place, 1))

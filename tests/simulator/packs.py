@@ -31,7 +31,7 @@ def build_driver(folder):
     return _compile(MODEL / "driver.cpp", folder / "libamdhip64.so", *flags)
 
 
-def build_packs(plan, folder, driver, include=ROOT / "include"):
+def build_packs(plan, folder, driver, source=ROOT):
     """Writes the plan's packs below `folder`, as `buildcfg build` would but for their units.
 
     The generated sources of a pack go into one library, and each unit file holds its path.
@@ -40,7 +40,8 @@ def build_packs(plan, folder, driver, include=ROOT / "include"):
         home = folder / pack.target.file_name
         home.mkdir(parents=True)
         (home / "units.cpp").write_text("".join(map(unit_source, pack.units)))
-        flags = [*KERNEL_FLAGS, f"-I{include}", "-include", MODEL / "prelude.hpp", driver]
+        includes = [f"-I{source / name}" for name in ("include", "library")]
+        flags = [*KERNEL_FLAGS, *includes, "-include", MODEL / "prelude.hpp", driver]
         image = os.fsencode(_compile(home / "units.cpp", home / "units.so", *flags)) + b"\0"
         for unit in pack.units:
             (home / unit.file_name).write_bytes(image)

@@ -15,6 +15,7 @@ GEMM_FP64 = {**GEMM, "inputs": ("fp64", "fp64")}
 GEMM_FP8 = {**GEMM, "inputs": ("fp8", "fp8")}
 SOFTMAX = {"op": "softmax", "inputs": ("fp32",), "vector_bytes": 0}
 WRONG = "elements of out are wrong"
+TEAMS = "../../library/kinds/rows/teams.hpp"
 BARRIER, WAVE_BARRIER = "arch::barrier();", "arch::wave_barrier();"
 
 
@@ -59,12 +60,12 @@ FAULTS = {
     "no wave barrier in the epilogue": Fault(
         "gfx11-generic", GEMM, "tile/store.hpp", WAVE_BARRIER, "", "race"),
     "no barrier between two sums over a row": Fault(
-        "gfx10-3-generic", SOFTMAX, "tile/rows.hpp", BARRIER, "", "race", -1),
+        "gfx10-3-generic", SOFTMAX, TEAMS, BARRIER, "", "race", -1),
     "a barrier that one wave never reaches": Fault(
-        "gfx10-3-generic", SOFTMAX, "tile/rows.hpp",
+        "gfx10-3-generic", SOFTMAX, TEAMS,
         BARRIER, f"if (arch::thread_index() < 32) return value; {BARRIER}", "at a barrier"),
     "too little shared memory": Fault(
-        "gfx9-generic", SOFTMAX, "tile/rows.hpp",
+        "gfx9-generic", SOFTMAX, TEAMS,
         "shared_bytes = ", "shared_bytes = -4 + ", "outside its .* of shared memory"),
     "a store past the last column": Fault(
         "gfx12-generic", GEMM, "tile/store.hpp",
@@ -78,8 +79,9 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_it_catches(simulate, tmp_path, fault):
-    include = shutil.copytree(packs.ROOT / "include", tmp_path / "include")
-    header = include / "ck" / fault.header
+    for folder in ("include", "library/kinds", "library/ops"):
+        shutil.copytree(packs.ROOT / folder, tmp_path / folder)
+    header = tmp_path / "include/ck" / fault.header
     text = header.read_text()
     places = list(re.finditer(re.escape(fault.right), text))
     assert places, f"{fault.header} has changed: plant this fault in another way"
@@ -87,5 +89,5 @@ def test_it_catches(simulate, tmp_path, fault):
     header.write_text(text[:start] + fault.wrong + text[end:])
 
     instance = find(fault.target, **fault.instance)
-    machine = simulate(plan_of_instances(fault.target, [instance]), include=include)
+    machine = simulate(plan_of_instances(fault.target, [instance]), source=tmp_path)
     assert re.search(fault.complaint, str(machine.run(checks.compare_with_float64)[instance.id]))

@@ -154,6 +154,15 @@ class FamilyTable(Model):
     targets: Texts | None = None
     dtypes: Names | None = None
     twin_of: Names | None = None
+    facts: dict[Identifier, StrictInt] = Field(default_factory=dict)
+
+
+class KindTable(Model):
+    """What one of the runtime's kinds asks of an op.toml."""
+
+    inputs: StrictInt = 1
+    shapes: dict[str, Texts] = Field(default_factory=dict)  # the others', by the first input's
+    parameters: Names = ()
 
 
 class MacroTable(Model):
@@ -180,6 +189,8 @@ class CatalogFile(Model):
     name: str = ""
     macro_prefix: MacroName = "CK"
     ops: Texts = ()
+    op_folders: Texts = ()
+    epilogues: Texts = ()
     tiles: Texts = ()
     released: Texts = ()
     abi: Texts = ()
@@ -193,6 +204,7 @@ class CatalogFile(Model):
     cost: CostTable | None = None
     groups: dict[Name, Texts] = Field(default_factory=dict)
     families: dict[Name, FamilyTable] = Field(default_factory=dict)
+    kinds: dict[Identifier, KindTable] = Field(default_factory=dict)
     macros: dict[MacroName, MacroTable] = Field(default_factory=dict)
     op: dict[Name, OpTable] = Field(default_factory=dict)
     scan: dict[str, Any] = Field(default_factory=dict)  # belongs to `buildcfg scan`

@@ -57,7 +57,7 @@ class Expander:
                 f"the catalog expands too far: the limit is {limits.INSTANCES:,} instances"
             )
 
-    def _signature(self, text: str) -> tuple[tuple[str, ...], str]:
+    def signature(self, text: str) -> tuple[tuple[str, ...], str]:
         if text not in self._signatures:
             before, arrow, after = text.partition("->")
             inputs = tuple(parse_dtype(word, self._inputs) for word, _ in words.split(before))
@@ -81,7 +81,7 @@ class Expander:
                 hint='give it one layout and one signature, such as dtypes = "fp16 fp16 -> fp32"',
             )
         self._spend(instances=1)
-        inputs, output = self._signature("".join(row.dtypes))
+        inputs, output = self.signature("".join(row.dtypes))
         stem = re.sub(r"\.\w+$", "", source.lower())
         name = row.id or re.sub(r"[^a-z0-9_.-]", "_", stem.replace("/", "."))
         family = self._family(row.family or "").name
@@ -117,7 +117,7 @@ class Expander:
                     yield tile
 
     def _templates(self, op: str, row: InstanceRow, kernel: str) -> Iterator[Instance]:
-        signatures = [self._signature(text) for text in row.dtypes]
+        signatures = [self.signature(text) for text in row.dtypes]
         if not (signatures and all(i for i, _ in signatures) and row.tiles) or row.id or row.family:
             raise InputError(
                 f"the kernel {quote(kernel)} needs dtypes and tiles, and takes no id or family",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from buildcfg.inputs.catalog.axes import RESERVED, TAG, TILE, Axes, in_order
 from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_by, positions_of, union
+from buildcfg.inputs.catalog.op_folders.declaration import Declaration
 from buildcfg.inputs.catalog.releases import Release
 from buildcfg.inputs.dtypes import EIGHT_BIT_FLOATS
 from buildcfg.inputs.targets import KNOWN_TARGETS, TARGETS, Target, TargetPattern
@@ -77,6 +78,9 @@ class Op:
     summary: str
     needs: tuple[str, ...]  # the ops that a composed op runs
     elsewhere: tuple[str, ...] = ()  # what other libraries call it
+    declaration: Declaration | None = None  # of an op that has a folder
+    # By kernel and family: the header in a folder, as a unit includes it.
+    headers: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ class Family:
     targets: tuple[TargetPattern, ...] | None = None  # None: the target table knows
     dtypes: tuple[str, ...] | None = None  # None: all that the target has
     twin_of: tuple[str, ...] = ()
+    facts: tuple[tuple[str, int], ...] = ()  # for the kinds that plan its instances
 
     def runs_on(self, target: Target) -> bool:
         if self.targets is None:
@@ -157,6 +162,11 @@ class Catalog:
         if self.external:  # its families are not bound to the instructions that ours use
             return dtype not in EIGHT_BIT_FLOATS or target.fp8 != "none"
         return dtype in target.dtypes
+
+    @cached_property
+    def declarations(self) -> Mapping[str, Declaration]:
+        """By the name that each is called by."""
+        return {op.declaration.name: op.declaration for op in self.ops.values() if op.declaration}
 
     @cached_property
     def positions(self) -> Mapping[str, int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.quantities import format_size
 from buildcfg.base.version import source_root
+from buildcfg.inputs.catalog.abi import hash_headers
 from buildcfg.inputs.catalog.declarations import (
     CatalogFile,
     OpFile,
@@ -25,6 +25,9 @@ from buildcfg.inputs.catalog.declarations import (
 )
 from buildcfg.inputs.catalog.expansion import Expander, LimitError
 from buildcfg.inputs.catalog.instances import Catalog, Family, Instance, Macro, Op, SourceCost
+from buildcfg.inputs.catalog.op_folders.op_file import EpilogueFile, OpFolderFile
+from buildcfg.inputs.catalog.op_folders.resolving import OP_FILE, Folder
+from buildcfg.inputs.catalog.op_folders.selectable import SKIPPED, FolderOps
 from buildcfg.inputs.catalog.releases import Release
 from buildcfg.inputs.catalog.vocabulary import Vocabulary, find
 from buildcfg.inputs.dtypes import DTYPES
@@ -47,7 +50,7 @@ def catalog_file(path: Path) -> Path:
 
 
 class _Loader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, user_folders: Sequence[Path]) -> None:
         self.path = path
         self.problems = Problems()
         self.files: list[Path] = []
@@ -55,6 +58,7 @@ class _Loader:
         self.top = self.read(CatalogFile, path)
         self.settings = self.top.value
         self.dtypes = tuple(dict.fromkeys((*DTYPES, *self.settings.extra_dtypes)))
+        self.folders = self.read_folders(user_folders)
 
     @contextmanager
     def at(self, file: Validated[Any], *path: str | int) -> Iterator[None]:
@@ -94,6 +98,27 @@ class _Loader:
                 files += [self.read(model, path) for path in paths]
         return files
 
+    def read_folders(self, user_folders: Sequence[Path]) -> FolderOps:
+        own = [
+            file.parent
+            for parent in self.settings.op_folders
+            for file in sorted((self.path.parent / parent).glob(f"*/{OP_FILE}"))
+        ]
+        folders = [
+            Folder(path, self.read(OpFolderFile, path / OP_FILE), path in own)
+            for path in (*own, *user_folders)
+        ]
+        epilogues = {
+            name: row
+            for file in self.read_all(EpilogueFile, "epilogues")
+            for name, row in file.value.epilogues.items()
+        }
+        self.problems.raise_any()
+        signature = Expander(self.dtypes, {}, {}).signature
+        found = FolderOps(folders, self.path.parent, self.settings, epilogues, signature)
+        self.files += found.hashed_files
+        return found
+
     def families(self) -> dict[str, Family]:
         families = {}
         with self.at(self.top, "targets"):
@@ -116,6 +141,7 @@ class _Loader:
                     None if table.targets is None else tuple(map(parse_pattern, table.targets)),
                     table.dtypes,
                     twins if table.twin_of is None else table.twin_of,
+                    tuple(table.facts.items()),
                 )
         return families
 
@@ -131,24 +157,31 @@ class _Loader:
             "twin_of": list(self.settings.families),
         }
         sets: dict[str, list[Tile]] = defaultdict(list)
-        for file in self.read_all(TileFile, "tiles"):
-            for name, tiles in (file.value.model_extra or {}).items():
-                sets[name] += tiles
-                for index, tile in enumerate(tiles):
-                    for key, names in known.items():
-                        for position, word in enumerate(getattr(tile, key) or ()):
-                            with self.at(file, name, index, key, position):
-                                find(word, names, "family" if key == "twin_of" else key)
+        listed: list[tuple[str, Sequence[Tile], Validated[Any], str]] = [
+            (name, tiles, file, name)
+            for file in self.read_all(TileFile, "tiles")
+            for name, tiles in (file.value.model_extra or {}).items()
+        ]
+        for name, tiles, file, table in (*listed, *self.folders.tile_sets()):
+            sets[name] += tiles
+            for index, tile in enumerate(tiles):
+                for key, names in known.items():
+                    for position, word in enumerate(getattr(tile, key) or ()):
+                        with self.at(file, table, index, key, position):
+                            find(word, names, "family" if key == "twin_of" else key)
         return sets
 
     def ops(self) -> dict[str, _OpEntry]:
         ops: dict[str, _OpEntry] = {
             name: (table, self.top, ("op", name)) for name, table in self.settings.op.items()
         }
-        for file in self.read_all(OpFile, "ops"):
-            if file.value.op in ops:
-                self.problems.add(f"the op {file.value.op} is defined twice", file.place(("op",)))
-            ops[file.value.op] = (file.value, file, ())
+        in_files: list[tuple[str, OpTable, Validated[Any]]] = [
+            (file.value.op, file.value, file) for file in self.read_all(OpFile, "ops")
+        ]
+        for name, table, file in (*in_files, *self.folders.tables()):
+            if name in ops:
+                self.problems.add(f"the op {name} is defined twice", file.place(("op",)))
+            ops[name] = (table, file, ())
         for name, (table, owner, path) in ops.items():
             with self.at(owner, *path, "needs"):
                 if name in ("all", "none"):
@@ -163,20 +196,26 @@ class _Loader:
         return dict(sorted(ops.items()))
 
     def groups(self, ops: Sequence[str]) -> dict[str, tuple[str, ...]]:
-        groups = {}
-        for name, members in self.settings.groups.items():
-            with self.at(self.top, "groups", name):
+        groups: dict[str, tuple[str, ...]] = {}
+        listed: list[tuple[str, Sequence[str], Validated[Any], KeyPath]] = [
+            (name, members, self.top, ("groups", name))
+            for name, members in self.settings.groups.items()
+        ]
+        for name, members, file, path in (*listed, *self.folders.groups()):
+            with self.at(file, *path):
                 if name in (*ops, "all", "none"):
                     raise InputError(f"the group {name} needs a name that no op has")
-                groups[name] = tuple(sorted({op for m in members for op in find(m, ops, "op")}))
-        return groups
+                found = {op for member in members for op in find(member, ops, "op")}
+                groups[name] = tuple(sorted(found.union(groups.get(name, ()))))
+        return dict(sorted(groups.items()))
 
     def instances(self, ops: Mapping[str, _OpEntry], expander: Expander) -> tuple[Instance, ...]:
         found: dict[str, Instance] = {}
         for name, (table, file, path) in ops.items():
             for index, row in enumerate(table.instances):
                 with self.at(file, *path, "instances", index):
-                    for instance in expander.expand(name, row):
+                    expanded = expander.expand(name, row) if row.kernel != SKIPPED else ()
+                    for instance in filter(self.folders.admits, expanded):
                         if found.setdefault(instance.id, instance) is not instance:
                             raise InputError(
                                 f"two instances have the id {quote(instance.id)}",
@@ -210,14 +249,10 @@ class _Loader:
             yield Release(rows)
 
     def abi(self) -> str:
-        digest = hashlib.sha256()
-        for name in self.settings.abi:
-            path = self.path.parent / name
-            # A header that is missing fails the compile, and no command before that needs it.
-            if path.is_file():
-                self.files.append(path)
-                digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-        return digest.hexdigest()[:16]
+        # A header that is missing fails the compile, and no command before that needs it.
+        paths = [path for name in self.settings.abi if (path := self.path.parent / name).is_file()]
+        self.files += paths
+        return hash_headers(paths)
 
     def macros(self, catalog: Catalog) -> tuple[Macro, ...]:
         vocabulary = Vocabulary(catalog)
@@ -252,7 +287,7 @@ class _Loader:
             abi=abi,
             dtypes=self.dtypes,
             ops={
-                name: Op(name, op.summary, op.needs, op.elsewhere)
+                name: Op(name, op.summary, op.needs, op.elsewhere, *self.folders.facts_of(name))
                 for name, (op, _, _) in ops.items()
             },
             groups=groups,
@@ -275,6 +310,6 @@ class _Loader:
         return catalog
 
 
-def load_catalog(path: Path | None = None) -> Catalog:
-    """The catalog in the file or folder `path`; by default this library's own."""
-    return _Loader(catalog_file(path or shipped_catalog_path())).catalog()
+def load_catalog(path: Path | None = None, user_folders: Sequence[Path] = ()) -> Catalog:
+    """The catalog in the file or folder `path`, by default this library's own, and further ops."""
+    return _Loader(catalog_file(path or shipped_catalog_path()), user_folders).catalog()

@@ -6,11 +6,8 @@ from collections.abc import Mapping
 
 from buildcfg.base import formats
 from buildcfg.base.version import VERSION
+from buildcfg.outputs.emit.op_records import declaration_records, record
 from buildcfg.selection.plan import Pack, Plan
-
-
-def _record(kind: str, fields: Mapping[str, object]) -> str:
-    return " ".join([kind, *(f"{key}={value}" for key, value in fields.items() if value != "")])
 
 
 def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
@@ -29,11 +26,16 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
     }
     # The count lets a reader see that an index was cut at the end of a line.
     contents = {"digest": pack.digest, "instances": len(pack.instances)}
-    lines = [_record("pack", versions | contents), _record("target", capabilities)]
+    lines = [record("pack", **versions, **contents), record("target", **capabilities)]
+    declarations = (plan.catalog.ops[op].declaration for op in pack.ops)
+    families = sorted({instance.family for instance in pack.instances})
+    lines += declaration_records(
+        filter(None, declarations), (plan.catalog.families[name] for name in families)
+    )
     for unit in pack.units:
         size, crc = files[unit.id]
         file = {"id": unit.id, "file": unit.file_name, "bytes": size, "crc32": f"{crc:08x}"}
-        lines.append(_record("unit", file))
+        lines.append(record("unit", **file))
     for unit in pack.units:
         for instance in unit.instances:
             fields = {
@@ -48,5 +50,5 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
                 "family": instance.family,
                 "tile": instance.tile,
             }
-            lines.append(_record("instance", {**fields, **dict(instance.parameters)}))
+            lines.append(record("instance", **fields, **dict(instance.parameters)))
     return "\n".join(lines) + "\n"

@@ -24,9 +24,6 @@ namespace ck::arch {
 
 using Shared = CK_SHARED char*;
 
-// The widest access, in bytes.
-inline constexpr int chunk_bytes = 16;
-
 template <int Bytes>
 struct Raw {
   typedef unsigned type __attribute__((vector_size(Bytes), aligned(min(Bytes, chunk_bytes))));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ck/core/arguments.hpp"
+#include "ck/core/function_names.hpp"
 
 namespace ck::cpu {
 
@@ -119,7 +120,7 @@ class Context {
   ~Context() = default;
 };
 
-// The one symbol of an instance. `arguments` is the struct of ck/core/arguments.hpp for its kernel.
+// The one symbol of an instance. `arguments` is the problem of its op's kind.
 using EntryPoint = void (*)(const void* arguments, Context& context);
 
 }  // namespace ck::cpu

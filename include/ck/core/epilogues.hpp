@@ -10,12 +10,10 @@
 
 namespace ck::epilogue {
 
-// An epilogue that reads `Operands` D tensors of the output's type. The runtime learns that count
-// from here: its build finds each line that starts with `struct name :`.
+// An epilogue that reads `Operands` D tensors of the output's type.
 template <int Operands>
 struct Reads {
   static constexpr int operands = Operands;
-  static constexpr bool named_by_callers = true;  // as the `variant` of a call
   template <class Output>
   using d0_type = Output;
   template <class Output>
@@ -49,7 +47,6 @@ CK_INLINE float sum_as_float(int a, int b) {
 }
 
 struct none : Reads<0> {
-  static constexpr bool named_by_callers = false;
   template <class T>
   static CK_INLINE T apply(T c, T, T, const EpilogueScalars&) {
     return c;
@@ -72,7 +69,6 @@ struct bias_relu : Reads<1> {
 
 // For convolutions, where a run-time switch saves an instance of each tile.
 struct bias_activation : Reads<1> {
-  static constexpr bool named_by_callers = false;
   template <class T>
   static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars& scalars) {
     const T sum = add(c, d0);
@@ -108,7 +104,6 @@ struct bilinear : Reads<1> {
 
 // d0 is an int32 bias and d1 an fp32 scale, for which alpha stands in.
 struct requantize : Reads<2> {
-  static constexpr bool named_by_callers = false;
   template <class>
   using d0_type = int;
   template <class>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ck/core/arguments.hpp"
+#include "ck/core/function_names.hpp"
 #include "ck/core/math.hpp"
 
 namespace ck {

@@ -43,6 +43,18 @@ CK_INLINE constexpr T ceil_div(T a, T b) {
   return a / b + (a % b > 0);
 }
 
+template <class T>
+CK_INLINE constexpr T magnitude(T value) {
+  return value < 0 ? -value : value;
+}
+
+constexpr int ceil_log2(long long value) {
+  return value <= 1 ? 0 : 64 - __builtin_clzll(value - 1);
+}
+
+// The widest access to memory, in bytes.
+inline constexpr int chunk_bytes = 16;
+
 // Arithmetic on two Numbers gives a Number; with a plain integer it gives a plain integer.
 template <int N>
 struct Number {

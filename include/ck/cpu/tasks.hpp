@@ -21,8 +21,6 @@ CK_INLINE constexpr offset_t round_up(offset_t size, offset_t step) {
   return ceil_div(size, step) * step;
 }
 
-CK_INLINE constexpr offset_t magnitude(offset_t stride) { return stride < 0 ? -stride : stride; }
-
 // `count` indices from `first`, or as many as lie before `end`.
 CK_INLINE constexpr Range range_at(offset_t first, offset_t count, offset_t end) {
   return {first, static_cast<index_t>(min(count, end - first))};

@@ -18,7 +18,7 @@ struct FragmentShape {
   static constexpr int tile_rows = TileRows, tile_k = TileK;
   static constexpr int rows = IsA ? Unit::rows : Unit::columns;
   static constexpr int count = exact_div(number<WaveRows>, number<rows>);
-  static constexpr int chunk_length = arch::chunk_bytes / sizeof(T);
+  static constexpr int chunk_length = chunk_bytes / sizeof(T);
 
   static CK_INLINE int row_of(int lane) { return IsA ? Unit::a_row(lane) : Unit::b_column(lane); }
   static CK_INLINE int place(int fragment, int row) { return fragment * rows + row; }

@@ -11,8 +11,9 @@ template <class P>
 struct TiledKernel {
   using family = typename P::family;
   static constexpr int threads = P::threads;
-  static constexpr int shared_bytes = product_shared_bytes(
-      P::threads, P::tile_m, P::tile_n, P::k_bytes, P::stages, sizeof(typename P::input0));
+  static constexpr int shared_bytes =
+      product_shared_bytes(P::threads, P::tile_m, P::tile_n, P::k_bytes, P::stages,
+                           sizeof(accumulator_t<typename P::input0>));
   static constexpr bool wide = P::vector_bytes != 0;
   static constexpr int resident_blocks = wide ? 2 : 1;
 };

@@ -20,7 +20,7 @@ struct SharedTile {
   static constexpr int lines = AlongK ? Rows : K, line_length = AlongK ? K : Rows;
   static constexpr int line_bytes = min<int>(line_length * sizeof(T), bank_row_bytes);
   static constexpr int panel_bytes = lines * line_bytes;
-  static constexpr int chunk_length = arch::chunk_bytes / sizeof(T);
+  static constexpr int chunk_length = chunk_bytes / sizeof(T);
   static constexpr int swizzle_period = Period * Count;
   static_assert(Step == 0 || Period * line_bytes % bank_row_bytes == 0,
                 "lines that share a bank row must share its permutation");
@@ -29,7 +29,7 @@ struct SharedTile {
   // constant, does not change the permutation, and so saves a register for each address.
   static CK_INLINE int offset(unsigned line, unsigned element, int further = 0) {
     const unsigned byte = element * sizeof(T);
-    const unsigned swizzle = line / Period % Count * Step * arch::chunk_bytes % bank_row_bytes;
+    const unsigned swizzle = line / Period % Count * Step * chunk_bytes % bank_row_bytes;
     const unsigned within = further * line_bytes % bank_row_bytes;
     return byte / line_bytes * panel_bytes + (further * line_bytes - within) +
            ((line * line_bytes + byte % line_bytes + within) ^ swizzle);
@@ -41,6 +41,6 @@ struct SharedTile {
 template <class T, int Rows, int K, bool AlongK,
           int LineBytes = min<int>((AlongK ? K : Rows) * sizeof(T), bank_row_bytes)>
 using ChunkTile =
-    SharedTile<T, Rows, K, AlongK, bank_row_bytes / LineBytes, LineBytes / arch::chunk_bytes, 1>;
+    SharedTile<T, Rows, K, AlongK, bank_row_bytes / LineBytes, LineBytes / chunk_bytes, 1>;
 
 }  // namespace ck::tile

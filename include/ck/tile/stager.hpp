@@ -16,7 +16,7 @@ template <class Source, class Tile, int Threads, bool Wide>
 class Stager {
   using From = typename Source::Element;
   using To = typename Tile::Element;
-  static constexpr int width = Wide ? arch::chunk_bytes / sizeof(From) : 1;
+  static constexpr int width = Wide ? chunk_bytes / sizeof(From) : 1;
   using Load = conditional_t<Wide, native_t<unsigned, 4>, From>;
   static constexpr bool direct = arch::has_async_copy && Wide && is_same<From, To>;
 

@@ -118,7 +118,7 @@ template <class P, class Product, class Destination, class Statistics = NoStatis
 CK_INLINE void store(const Product& product, arch::Shared shared, Corner tile,
                      const Destination& destination, const Statistics& statistics = {}) {
   using Slab = tile::Slab<Product>;
-  constexpr int width = epilogue_width(sizeof(typename Destination::Stored));
+  constexpr int width = epilogue_width(8 * sizeof(typename Destination::Stored));
   const Slab slab{shared + Product::wave() * Slab::bytes};
   CK_NO_UNROLL
   for (int piece = 0; piece < Slab::pieces; ++piece) {

@@ -56,7 +56,7 @@ class Failure(ctypes.Structure):
         ("status", c_int32),
         ("operand", c_int32),
         *_strings("message op inputs output layouts epilogue instance architecture target"),
-        ("pack_folder", c_char_p),
+        *_strings("pack_folder axes"),
     )
 
 

@@ -1,94 +1,92 @@
-// A caller's record, copied and checked against the rules that hold for every op.
+// A call, checked against the declaration of its op.
 #pragma once
 
-#include <cstdint>
-#include <initializer_list>
 #include <string>
 
+#include "dtypes.hpp"
 #include "error.hpp"
-#include "kind.hpp"
+#include "ops/declaration.hpp"
 
 namespace ck::runtime {
 
-using std::int64_t;
+using host::index_limit;
+using host::is_empty;
 
-// The most that a kernel counts in 32 bits. The margin lets it round up to whole tiles.
-inline constexpr int64_t index_limit = (int64_t{1} << 31) - 65536;
-
-// Stands for memory that is not there yet: to a kernel's plan, null means an absent operand.
+// Stands for memory that is not there yet: to a kind, null means an absent operand.
 inline void* const placeholder_address = reinterpret_cast<void*>(4096);
 
-// What the caller wants decides how much of the record is read.
+// What the caller wants decides how much of its record is read.
 enum class Purpose { infer, choose, run };
 
-class Call;
-struct Lowered;
-
-struct Slot {
-  enum Use { unused, input, optional, output };
-  const char* name = nullptr;
-  Use use = unused;
-};
-
-struct Op {
-  const char* name;
-  ck_tensor (*infer)(const Call&);  // checks the inputs, and describes the result
-  void (*lower)(const Call&, Lowered&);
-  Slot slots[CK_MAX_OPERANDS];
-};
-
-// In the copy, the stride of an axis of length one is zero and `variant` is terminated.
-class Call : public ck_call {
+// Give it what the caller has named, and then check it.
+class Call final : public host::Call {
  public:
-  Call(const ck_call* record, Purpose purpose);
+  Call(const Declaration& op, Purpose purpose);
+  Call(const Call&) = delete;
 
-  const Op& facts() const { return *facts_; }
-  Purpose purpose() const { return purpose_; }
+  // `position` is the operand's place in the caller's record, for ck_error.
+  void give_operand(int slot, const ck_tensor& tensor, int position);
+  // The value must outlive the call.
+  void give_parameter(int index, const ck_parameter& value);
+
+  // Checks the inputs and the parameters, and finds the types and shapes of the results.
+  void check_inputs();
+  // Then, one of those results as a dense array with a null pointer.
+  ck_tensor dense_result(int slot) const;
+  // Or else, checks the results that were given.
+  void check_results();
+
   ck_device device() const { return operands[1].device; }
-  bool has(int slot) const { return operands[slot].dtype != CK_ABSENT; }
-  const char* name(int slot) const { return facts_->slots[slot].name; }
+  const char* name(int slot) const { return op.operands[slot].name; }
+  const ck_parameter* parameter_at(int index) const { return parameters_[index]; }
+  bool is_empty_result() const { return is_empty(result_); }
 
-  // These throw "OP: operand NAME ...", or "OP: ..." for slot -1.
-  [[noreturn, gnu::cold]] void reject(int slot, const char* pattern, ...) const CK_PRINTF(3, 4);
+  // The lengths of the named axes, and of the leading ones together.
+  void add_sizes(host::Sizes& sizes) const;
+
   [[noreturn, gnu::cold]] void refuse(ck_status status, int slot, const std::string& rule) const;
+  [[noreturn, gnu::cold]] void reject(int slot, const char* pattern, ...) const override
+      CK_PRINTF(3, 4);
+  int bits(int slot) const override { return dtypes[operands[slot].dtype].bits; }
+  const char* shape_text(const ck_tensor& tensor) const override;
+  void expect_shape(int slot, const ck_tensor& model) const override;
+  void broadcast(int slot, const ck_tensor& model) override;
 
-  void expect_dtype(int slot, int dtype) const;
-  void expect_shape(int slot, int rank, const int64_t* shape) const;
-
-  // The operand's strides when it is broadcast to `shape`: zeros for an absent one.
-  void broadcast(int slot, int rank, const int64_t* shape, int64_t* strides) const;
-
-  // The dtype and broadcast checks of an operand that may be absent.
-  void expect_broadcast(int slot, int dtype, const ck_tensor& result) const;
-
-  // The shape to which both operands broadcast, less their last `ignored` axes.
-  ck_tensor common_shape(int first, int second, int ignored) const;
-
-  // The product of `sizes`, which must not pass index_limit.
-  int count(int slot, const char* what, std::initializer_list<int64_t> sizes) const;
-
-  // Which of `names` the variant is.
-  int variant_among(std::initializer_list<std::string_view> names) const;
+  const Declaration& declared;
+  const host::Kind* const kind;  // null if the op is composed, or its kind is not installed
+  const Purpose purpose;
+  void* stream = nullptr;
+  const char* instance = nullptr;  // the id to pin
 
  private:
   void check_operand(int slot);
 
-  const Op* facts_;
-  Purpose purpose_;
+  // parameters.cpp
+  void check_parameters();
+  void check_number(int index, double number) const;
+  void check_axes(int index);
+  int choice_of(int index, const ck_parameter& value);
+  std::string conflict_with(int index, const std::string& choice, int* slot) const;
+
+  // signatures.cpp
+  void check_dtypes();
+  int dtype_for(int slot) const;
+  void expect_dtype(int slot, int dtype) const;
+
+  // shapes.cpp
+  void match_shapes();
+  void match_named_axes(int slot);
+  void expect_declared_shape(int slot);
+  void declared_shape(int slot, ck_tensor& tensor) const;
+
+  const Declaration* conditions_;  // a pack's, if that has a choice which `declared` lacks
+  int positions_[CK_MAX_OPERANDS];
+  unsigned given_ = 0;         // a bit for each parameter that the caller has named
+  ck_parameter chosen_;        // a choice that follows from the other arguments
+  bool has_signature_ = true;  // false if no instance could take the inputs' types
+  ck_tensor result_{}, leading_;
+  int64_t lengths_[max_named_axes];
+  int bound_by_[max_named_axes];  // the slot that each length is from
 };
-
-const Op* find_op(int op);
-
-std::string shape_text(int rank, const int64_t* shape);
-inline std::string shape_text(const ck_tensor& t) { return shape_text(t.rank, t.shape); }
-
-inline int64_t magnitude(int64_t value) { return value < 0 ? -value : value; }
-
-inline bool is_empty(const ck_tensor& tensor) {
-  for (int axis = 0; axis < tensor.rank; ++axis) {
-    if (tensor.shape[axis] == 0) return true;
-  }
-  return false;
-}
 
 }  // namespace ck::runtime

@@ -10,7 +10,7 @@ struct ByteRange {
 
 ByteRange byte_range(const ck_tensor& tensor) {
   if (tensor.dtype == CK_ABSENT || is_empty(tensor)) return {};
-  const int element = dtypes[tensor.dtype].bytes;
+  const int element = ceil_div(dtypes[tensor.dtype].bits, 8);
   // Without the top byte, which may hold a tag.
   const int64_t address = reinterpret_cast<std::uintptr_t>(tensor.data) << 8 >> 8;
   ByteRange range{address, address + element};
@@ -27,7 +27,7 @@ ByteRange byte_range(const ck_tensor& tensor) {
 class StrideSums {
  public:
   void add_view(const ck_tensor& tensor) {
-    const int element = dtypes[tensor.dtype].bytes;
+    const int element = ceil_div(dtypes[tensor.dtype].bits, 8);
     add(1, element - 1);
     for (int axis = 0; axis < tensor.rank; ++axis) {
       add(magnitude(tensor.strides[axis]) * element, tensor.shape[axis] - 1);
@@ -67,10 +67,10 @@ class StrideSums {
 };
 
 bool same_view(const ck_tensor& out, const ck_tensor& input) {
-  const int added = out.rank - input.rank;
-  bool same = out.data == input.data && added >= 0;
+  bool same = out.data == input.data && out.rank == input.rank &&
+              dtypes[out.dtype].bits == dtypes[input.dtype].bits;
   for (int axis = 0; same && axis < out.rank; ++axis) {
-    same = out.strides[axis] == (axis < added ? 0 : input.strides[axis - added]);
+    same = out.shape[axis] == input.shape[axis] && out.strides[axis] == input.strides[axis];
   }
   return same;
 }
@@ -94,21 +94,21 @@ void check_minimum_strides(const Call& call, int slot) {
       call.reject(slot,
                   "has shape %s and stride %ld on axis %d, below the minimum of %ld: its "
                   "elements would overlap",
-                  shape_text(tensor).c_str(), tensor.strides[axis], axis, minimum);
+                  call.shape_text(tensor), tensor.strides[axis], axis, minimum);
     }
   }
 }
 
-void check_overlap(const Call& call, int in_place_inputs) {
-  for (int written = 0; written < CK_MAX_OPERANDS; ++written) {
-    if (call.facts().slots[written].use != Slot::output) continue;
+void check_overlap(const Call& call) {
+  for (int written = 0; written < call.op.operand_count; ++written) {
+    if (!call.declared.is_written(written)) continue;
     const ck_tensor& output = call.operands[written];
     const ByteRange own = byte_range(output);
-    for (int slot = 1; slot < CK_MAX_OPERANDS; ++slot) {
+    for (int slot = 1; slot < call.op.operand_count; ++slot) {
       const ck_tensor& other = call.operands[slot];
       const ByteRange range = byte_range(other);
       if (slot == written || own.end <= range.begin || range.end <= own.begin) continue;
-      const bool may_be_same = written == 0 && slot <= in_place_inputs;
+      const bool may_be_same = call.declared.rules[written].may_alias >> slot & 1;
       if (may_be_same && same_view(output, other)) continue;
       StrideSums sums;
       sums.add_view(output);

@@ -8,8 +8,8 @@ namespace ck::runtime {
 // Each stride of a result must clear the axes with smaller strides.
 void check_minimum_strides(const Call& call, int slot);
 
-// No output may share a byte with another operand, but slot 0 may be the very same view as one of
-// the first `in_place_inputs` inputs.
-void check_overlap(const Call& call, int in_place_inputs);
+// No result may share a byte with another operand, unless it is the very same view as one that it
+// may alias.
+void check_overlap(const Call& call);
 
 }  // namespace ck::runtime

@@ -158,7 +158,7 @@ class CudaDriver final : public Driver {
     return module;
   }
 
-  void* find_function(void* module, const char* symbol, const GpuShape& gpu) override {
+  void* find_function(void* module, const char* symbol, const host::Gpu& gpu) override {
     const RelaxedCapture relaxed = relax();
     void* function = nullptr;
     int fixed = 0;
@@ -170,7 +170,7 @@ class CudaDriver final : public Driver {
     return function;
   }
 
-  void encode_tensor_map(const TensorMapRequest& request, void* map) override {
+  void encode_tensor_map(const host::TensorMapRequest& request, void* map) override {
     constexpr std::uint32_t every_element[] = {1, 1, 1, 1, 1};
     alignas(128) char encoded[128];  // CUDA 13 declares this alignment; earlier releases half of it
     CK_CHECKED(cuTensorMapEncodeTiled, encoded, cuda::map_uint16, request.rank, request.data,

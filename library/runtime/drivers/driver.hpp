@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "plan/plan.hpp"
+#include "ck/host/kind.hpp"
 
 namespace ck::runtime {
 
@@ -14,7 +14,7 @@ struct DeviceFacts {
   std::string generic_obstacle;  // why generic targets cannot run; empty if they can
   int cuda_version = 0;          // the newest that the driver supports: 12040 is 12.4
   std::uint64_t memory_bytes = 0;
-  GpuShape shape{};
+  host::Gpu shape{};
 };
 
 struct Launch {
@@ -49,8 +49,8 @@ class Driver {
   // `image` must outlive the module.
   virtual void* load_module(const void* image) = 0;
   // The function may then be launched with as much shared memory as `gpu` allows.
-  virtual void* find_function(void* module, const char* symbol, const GpuShape& gpu) = 0;
-  virtual void encode_tensor_map(const TensorMapRequest& request, void* map) = 0;
+  virtual void* find_function(void* module, const char* symbol, const host::Gpu& gpu) = 0;
+  virtual void encode_tensor_map(const host::TensorMapRequest& request, void* map) = 0;
   virtual void launch(void* function, const Launch& launch, void* stream) = 0;
 
  protected:

@@ -139,13 +139,13 @@ class HipDriver final : public Driver {
     return module;
   }
 
-  void* find_function(void* module, const char* symbol, const GpuShape&) override {
+  void* find_function(void* module, const char* symbol, const host::Gpu&) override {
     void* function = nullptr;
     CK_CHECKED(hipModuleGetFunction, &function, module, symbol);
     return function;
   }
 
-  void encode_tensor_map(const TensorMapRequest&, void*) override {
+  void encode_tensor_map(const host::TensorMapRequest&, void*) override {
     fail(CK_INTERNAL_ERROR, "HIP has no tensor maps");
   }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "lock.hpp"
+#include "ops/lookup.hpp"
 #include "records.hpp"
 
 namespace ck::runtime {
@@ -83,8 +84,13 @@ const PackList* discover() {
 }
 
 bool holds(const Pack& pack, std::string_view op, std::string_view dtype) {
-  if (op == "gemm_add_add_layernorm") {
-    return holds(pack, "gemm_bias_add_reduce", dtype) && holds(pack, "normalize", dtype);
+  const Declaration* whole = pack.declarations.of_form(op);
+  if (!whole) whole = own_declarations().of_form(op);
+  if (whole && !whole->steps.empty()) {
+    bool all = true;
+    for (const StepRules& step : whole->steps)
+      all = all && step.op != op && holds(pack, step.op, dtype);
+    return all;
   }
   for (const ck_instance* instance : pack.contents().instances) {
     if (instance && instance->op == op && list_contains(instance->inputs, dtype)) return true;
@@ -125,15 +131,16 @@ void add_packs(const char* folder) {
   if (packs.size() != registry.load()->size()) registry.store(new PackList(std::move(packs)));
 }
 
-bool any_pack_has_epilogue(std::string_view op, std::string_view epilogue) {
+const Declaration* declared_with(const Declaration& op, const char* axis, std::string_view value) {
   const PackList& packs = installed_packs();
-  for (std::size_t i = 0; i < packs.size(); ++i) {
+  for (std::size_t i = 0; i < packs.size() && !value.empty(); ++i) {
     if (packs[i].refusal) continue;
-    for (const ck_instance* instance : packs[i].contents().instances) {
-      if (instance && instance->op == op && instance->epilogue == epilogue) return true;
+    for (const ck_instance* listed : packs[i].contents().instances) {
+      const Declaration* own = listed ? static_cast<const Instance*>(listed)->declared : nullptr;
+      if (own && own->key == op.key && value_in(listed->record, axis) == value) return own;
     }
   }
-  return false;
+  return nullptr;
 }
 
 void check_config(std::string_view needs) {

@@ -22,7 +22,8 @@ const PackList& installed_packs();
 
 void add_packs(const char* folder);
 
-bool any_pack_has_epilogue(std::string_view op, std::string_view epilogue);
+// The declaration of an installed instance of `op` whose axis has this value; null without one.
+const Declaration* declared_with(const Declaration& op, const char* axis, std::string_view value);
 
 void check_config(std::string_view needs);
 

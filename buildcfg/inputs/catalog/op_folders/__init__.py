@@ -1,0 +1,1 @@
+"""Op folders: an op.toml that says how the op is called and built, beside its kernels."""

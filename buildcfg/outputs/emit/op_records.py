@@ -1,0 +1,106 @@
+"""Declarations as the records that the runtime, the loader and the profiler read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import quote
+
+from buildcfg.inputs.catalog import Family
+from buildcfg.inputs.catalog.op_folders.declaration import Declaration, Parameter
+from buildcfg.inputs.catalog.op_folders.op_file import OperandTable, OpFolderFile
+
+
+def record(kind: str, /, **fields: object) -> str:
+    """Leaves out what is None, False or empty."""
+    texts = {key: _text(value) for key, value in fields.items() if value is not False}
+    return " ".join([kind, *(f"{key}={text}" for key, text in texts.items() if text)])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else "1" if value is True else str(value)
+
+
+def _condition(only_for: Mapping[str, tuple[str, ...]]) -> str:
+    return "".join(f"{name}:{_text(choices)}" for name, choices in only_for.items())
+
+
+def _arguments(file: OpFolderFile) -> list[str]:
+    if file.arguments is not None:
+        return file.arguments.replace(",", " ").split()
+    inputs = [name for name, each in file.operands.items() if not each.writes]
+    return [*inputs, *filter(None, [file.operands["out"].shape_from]), *file.parameters]
+
+
+def _parameter(name: str, parameter: Parameter) -> str:
+    table = parameter.table
+    return record(
+        "parameter",
+        name=name,
+        type=table.type,
+        default=int(table.default) if isinstance(table.default, bool) else table.default,
+        min=table.min,
+        max=table.max,
+        choices=table.choices,
+        required=parameter.required,
+        selects=parameter.selects,
+        hidden=parameter.hidden,
+        only_for=_condition(table.only_for),
+        about=quote(table.about),
+    )
+
+
+def _operand(name: str, table: OperandTable, declaration: Declaration) -> str:
+    slots = list(declaration.operands)
+    inputs = [slot for slot, n in enumerate(slots) if not declaration.operands[n].writes]
+    selected = inputs[: len(declaration.signatures[0][0]) if declaration.signatures else 1]
+    alike = (s for s in selected if declaration.operands[slots[s]].dtype == table.dtype)
+    is_letter = len(table.dtype) == 1
+    return record(
+        "operand",
+        name=name,
+        dtype=not is_letter and table.dtype,
+        same_as=is_letter and next(alike, 0),
+        shape="()" if table.shape == () else table.shape,
+        broadcasts=table.broadcasts,
+        optional=table.optional or bool(table.only_for),
+        writes=table.writes,
+        may_alias=sum(1 << slots.index(other) for other in set(table.may_alias)) or None,
+        or_number=bool(table.or_number),
+        only_for=_condition(table.only_for),
+        shape_from=table.shape_from,
+        about=quote(table.about),
+    )
+
+
+def op_records(declaration: Declaration) -> Iterator[str]:
+    file, kind = declaration.file, declaration.kind
+    yield record(
+        "op",
+        name=file.op,
+        abi=declaration.abi,
+        kind=kind and kind.name,
+        pattern=file.forms,
+        forms=file.forms and declaration.forms,
+        signatures=[f"{output}:{'+'.join(inputs)}" for inputs, output in declaration.signatures],
+        layouts=declaration.layouts,
+        arguments=_arguments(file),
+        about=quote(file.about or file.summary),
+    )
+    yield from (_parameter(name, each) for name, each in declaration.parameters.items())
+    yield from (_operand(name, each, declaration) for name, each in declaration.operands.items())
+    yield from (record("step", op=step.op, operands=step.sources) for step in declaration.steps)
+
+
+def declaration_records(
+    declarations: Iterable[Declaration], families: Iterable[Family]
+) -> list[str]:
+    """With the records of their kinds, and of the families that have facts."""
+    ops = sorted(set(declarations), key=lambda declaration: declaration.name)
+    kinds = {each.kind.name: each.kind for each in ops if each.kind}
+    return [
+        *(record("family", name=each.name, **dict(each.facts)) for each in families if each.facts),
+        *(record("kind", name=name, abi=kind.abi) for name, kind in sorted(kinds.items())),
+        *(line for declaration in ops for line in op_records(declaration)),
+    ]

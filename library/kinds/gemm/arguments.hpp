@@ -1,0 +1,56 @@
+// What the kernels of a matrix product are given.
+#pragma once
+
+#include "ck/core/launch.hpp"
+
+namespace ck {
+
+// A batch of matrices. Batch entry i lies at
+// (i / batch_inner) * outer_stride + (i % batch_inner) * inner_stride.
+struct MatrixOperand {
+  void* data;
+  offset_t outer_stride;
+  offset_t inner_stride;
+  offset_t row_stride;
+  offset_t column_stride;
+
+  // The matrix at (outer, inner) of the two batch axes.
+  template <class T>
+  CK_INLINE MatrixView<T> matrix(index_t outer, index_t inner) const {
+    return {data ? static_cast<T*>(data) + outer * outer_stride + inner * inner_stride : nullptr,
+            row_stride, column_stride};
+  }
+};
+
+// e[m, n] = epilogue(a[m, k] b[k, n], d0[m, n], d1[m, n]).
+struct GemmArguments {
+  MatrixOperand a, b, d0, d1, e;
+  // Only for instances with `statistics`, whose batch is one: m contiguous values each, taken over
+  // the rows of e as they are stored.
+  float* mean;
+  float* mean_square;
+  index_t m, n, k;
+  index_t batch;
+  index_t batch_inner;
+  EpilogueScalars scalars;
+};
+
+// Each run of at least this many columns leaves one pair of partial statistics for each row.
+inline constexpr int least_statistics_columns = 32;
+
+struct GemmLaunch {
+  GemmArguments gemm;
+  TileGrid grid;
+  Divisor batch_inner;
+  index_t tiles;
+  int wide_output;  // e, d0 and d1 can be read and written epilogue_width elements at a time
+  Partials partials;
+};
+
+// The maps have the axes (contiguous, strided, inner batch, outer batch).
+struct TensorMapGemmLaunch {
+  TensorMap a, b;
+  GemmLaunch product;
+};
+
+}  // namespace ck

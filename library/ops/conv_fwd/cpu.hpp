@@ -1,0 +1,94 @@
+// Forward convolution as an implicit product of windows and filters, one for each group.
+#pragma once
+
+#include "ck/cpu/epilogue.hpp"
+#include "ck/cpu/product.hpp"
+#include "kinds/conv/depthwise.hpp"
+#include "kinds/conv/window.hpp"
+
+namespace ck::cpu {
+
+// The vectors run along what the layout makes contiguous in the output: filters, or else pixels.
+template <class T, class Output, class Epilogue, class Layout>
+struct Correlation {
+  using Real = real_t<T>;
+  using Sum = accumulator_t<T>;
+  using Target = Destination<Epilogue, Output>;
+  static constexpr bool channels_last = is_same<Layout, layout::channels_last>;
+
+  const ConvArguments& conv;
+  const Context& context;
+  Terms order;
+  offset_t group_stride;  // of the weight
+
+  [[gnu::noinline]] static void run(ConvArguments conv, offset_t group_stride, Tile tile,
+                                    Context& context) {
+    join_pointwise_axes(conv);
+    // Channels-first windows pack equally well in both orders, so there the weight decides.
+    const offset_t* strides = conv.weight.stride;
+    const Terms order{conv, channels_last || magnitude(strides[1]) < magnitude(strides[4])};
+    const Correlation kernel{conv, context, order, group_stride};
+    using Direct = Depthwise<Correlation, T>;
+    if (Direct::suits(order)) return Direct{kernel}.run(context);
+    const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
+    multiply<T>(context, kernel, tile, conv.groups, channels_last ? pixels : filters,
+                channels_last ? filters : pixels, order.count());
+  }
+
+  void pack_a(index_t group, Range rows, Range terms, const Block<Real>& to) const {
+    if (channels_last) return pack_windows<T>(context, order, group, rows, terms, to);
+    pack_filters(group, rows, terms, to);
+  }
+
+  void pack_b(index_t group, Range columns, Range terms, const Block<Real>& to) const {
+    if (channels_last) return pack_filters(group, columns, terms, to);
+    pack_windows<T>(context, order, group, columns, terms, to);
+  }
+
+  [[gnu::noinline]] void finish(index_t group, Range rows, Range columns,
+                                const Block<const Sum>& sums) const {
+    const Range pixels = channels_last ? rows : columns, filters = channels_last ? columns : rows;
+    const offset_t channel = offset_t(group) * conv.out_channels + filters.first;
+    for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
+      const Target target{
+          oriented<channels_last>(pixel_block<Output>(conv.output, run, channel)),
+          oriented<channels_last>(pixel_block<const typename Target::D0>(conv.d0, run, channel)),
+          oriented<channels_last>(pixel_block<const typename Target::D1>(conv.d1, run, channel))};
+      target.finish(
+          context, conv.scalars,
+          oriented<channels_last>(part_from(oriented<channels_last>(sums), run.offset, 0)),
+          channels_last ? run.count : filters.count, channels_last ? filters.count : run.count);
+    }
+  }
+
+ private:
+  void pack_filters(index_t group, Range filters, Range terms, const Block<Real>& to) const {
+    const offset_t offset = group * group_stride + filters.first * conv.weight.stride[0];
+    if (order.match_the_weight()) {
+      const T* first = static_cast<const T*>(conv.weight.data) + offset + terms.first;
+      return copy(context, Block<const T>{first, conv.weight.stride[0], 1}, to, filters.count,
+                  terms.count);
+    }
+    for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
+      const TermRun run = order.run(terms, index);
+      copy(context, weight_block<const T>(conv.weight, offset, run), run.columns_of(to),
+           filters.count, run.count);
+    }
+  }
+};
+
+template <class Instance>
+using correlation_t = Correlation<typename Instance::input0, typename Instance::output,
+                                  typename Instance::epilogue, typename Instance::layout>;
+
+template <class Instance>
+struct conv_fwd {
+  using Arguments = ConvArguments;
+
+  static void run(const ConvArguments& conv, Context& context) {
+    correlation_t<Instance>::run(conv, conv.out_channels * conv.weight.stride[0],
+                                 Tile(Instance::tile_n), context);
+  }
+};
+
+}  // namespace ck::cpu

@@ -1,0 +1,77 @@
+// Batched matrix products with a fused epilogue.
+#pragma once
+
+#include "ck/cpu/epilogue.hpp"
+#include "ck/cpu/product.hpp"
+#include "kinds/gemm/arguments.hpp"
+
+namespace ck::cpu {
+
+// Packing reads any strides, so the instance's layout only says which calls it serves.
+template <class Instance>
+struct gemm {
+  using Arguments = GemmArguments;
+  using A = typename Instance::input0;
+  using B = typename Instance::input1;
+  using Output = typename Instance::output;
+  using Real = real_t<A>;
+  using Target = Destination<typename Instance::epilogue, Output>;
+
+  const GemmArguments& arguments;
+  const Context& context;
+
+  static void run(const GemmArguments& arguments, Context& context) {
+    const gemm kernel{arguments, context};
+    multiply<A>(context, kernel, Tile(Instance::tile_n), arguments.batch, arguments.m, arguments.n,
+                arguments.k);
+    if constexpr (requires { requires Instance::statistics != 0; }) {
+      for_each_item(context, arguments.m, arguments.n, 0,
+                    [&](offset_t row, void*) { kernel.take_statistics(row); });
+    }
+  }
+
+  void pack_a(index_t entry, Range rows, Range depth, const Block<Real>& to) const {
+    copy(context, block<const A>(arguments.a, entry, rows, depth), to, rows.count, depth.count);
+  }
+
+  void pack_b(index_t entry, Range columns, Range depth, const Block<Real>& to) const {
+    copy(context, transposed(block<const B>(arguments.b, entry, depth, columns)), to, columns.count,
+         depth.count);
+  }
+
+  void finish(index_t entry, Range rows, Range columns,
+              const Block<const accumulator_t<A>>& sums) const {
+    const Target target{block<Output>(arguments.e, entry, rows, columns),
+                        block<const typename Target::D0>(arguments.d0, entry, rows, columns),
+                        block<const typename Target::D1>(arguments.d1, entry, rows, columns)};
+    target.finish(context, arguments.scalars, sums, rows.count, columns.count);
+  }
+
+ private:
+  template <class T>
+  CK_INLINE Block<T> block(const MatrixOperand& operand, index_t entry, Range rows,
+                           Range columns) const {
+    if (!operand.data) return {};
+    const index_t inner = arguments.batch_inner;
+    const MatrixView<T> view = operand.matrix<T>(entry / inner, entry % inner);
+    return {view.at(rows.first, columns.first), view.row_stride, view.column_stride};
+  }
+
+  // Reads the row back, since the statistics are of the rounded values.
+  void take_statistics(offset_t row) const {
+    constexpr index_t capacity = 2048;
+    alignas(64) Real buffer[capacity];
+    double sum = 0, square_sum = 0;
+    for (offset_t first = 0; first < arguments.n; first += capacity) {
+      const Range columns = range_at(first, capacity, arguments.n);
+      const auto stored = block<const Output>(arguments.e, 0, {row, 1}, columns);
+      const Real* values = staged(context, stored, 1, columns.count, buffer).data;
+      sum += routines<A>(context).reduce(Reduction::sum, values, columns.count);
+      square_sum += routines<A>(context).square_deviation(values, 0, columns.count);
+    }
+    arguments.mean[row] = float(sum / arguments.n);
+    arguments.mean_square[row] = float(square_sum / arguments.n);
+  }
+};
+
+}  // namespace ck::cpu
