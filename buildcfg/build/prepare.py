@@ -53,6 +53,7 @@ def prepare(
 ) -> dict[str, str]:
     """Sets the folder up to compile `units`, and returns the generated tree."""
     files = dict(generated_files(plan, commit()))
+    files |= runtime_sources(library_of(plan.catalog))
     for pack in plan.packs:
         unmeasured = dict.fromkeys((unit.id for unit in pack.units), (0, 0))
         files[f"{pack.folder}/{INDEX_DRAFT}"] = index(plan, pack, unmeasured)
