@@ -53,10 +53,10 @@ def github_matrix(jobs: Sequence[Job]) -> str:
     return json.dumps({"include": [asdict(job) for job in jobs]})
 
 
-def gitlab_pipeline(jobs: Sequence[Job], external: bool = False) -> str:
+def gitlab_pipeline(jobs: Sequence[Job]) -> str:
     """A child pipeline. Another project's catalog is built by that project's CMake."""
     lines = ["stages: [build, gather]"]
-    if external:
+    if any("--catalog" in shlex.split(job.args) for job in jobs):
         for job in jobs:
             configure = shlex.join(
                 ["cmake", "-S", ".", "-B", "build", f"-DBUILDCFG_ARGS={job.args}"]

@@ -79,6 +79,33 @@ def test_one_folder_through_plain_and_changing_builds(run, wrap, name):
 
 
 @system
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "lib.a: $(SOURCES)\n\tg++ -I. -c $^ && ar rcs $@ gemm_*.o",
+        "lib.a: $(SOURCES:.cpp=.o)\n\tar rcs $@ $^\n.INTERMEDIATE: $(SOURCES:.cpp=.o)",
+    ],
+    ids=["one step", "deleted objects"],
+)
+def test_a_rule_that_hides_its_objects(run, wrap, rules):
+    library(run)
+    top = "CPPFLAGS = -I.\nSOURCES = $(wildcard kernels/*.cpp)\n"
+    top += "client: client.o lib.a\n\tg++ -o $@ $^"
+    write({"Makefile": f"{top}\n{rules}\n"})
+    wrap("--dtypes fp16", "make")
+    assert results() == "real out"
+    shell("make")
+    assert results() == "real real"
+
+
+@system
+def test_a_library_keeps_its_date_for_its_clients(run, wrap):
+    library(run)
+    wrap("--dtypes fp16", "make lib.a")
+    assert Path("lib.a").stat().st_mtime > Path("catalog.toml").stat().st_mtime
+
+
+@system
 def test_a_stub_follows_its_header_and_a_wider_selection(run, wrap):
     library(run)
     wrap("--dtypes fp16", "cmake -GNinja -B build && cmake --build build")

@@ -33,5 +33,5 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "github":
         print(github_matrix(jobs))
     else:
-        print(gitlab_pipeline(jobs, config.catalog.external))
+        print(gitlab_pipeline(jobs))
     return 0

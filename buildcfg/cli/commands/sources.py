@@ -17,7 +17,6 @@ from buildcfg.foreign.file_lists import (
     sources_cmake,
 )
 from buildcfg.outputs.emit.tree import generated_files
-from buildcfg.outputs.lock import require_within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +37,6 @@ def run(arguments: argparse.Namespace) -> int:
     shard = Shard.parse(arguments.shard) if arguments.shard else None
     plan = resolve_plan(arguments)
     require_foreign(plan.catalog)
-    if arguments.locked:
-        require_within(plan)
     selected = selected_sources(plan, shard)
     if arguments.cmake:
         require_files(plan, selected)

@@ -13,7 +13,7 @@ from buildcfg.foreign.wrap.ledger import Ledger
 from buildcfg.foreign.wrap.places import Places
 from buildcfg.foreign.wrap.running import run_wrapped
 from buildcfg.foreign.wrap.tally import say
-from buildcfg.foreign.wrap.verdicts import Verdicts, plan_for
+from buildcfg.foreign.wrap.verdicts import Verdicts, as_budgeted, plan_for
 from buildcfg.outputs.lock import require_within
 from buildcfg.selection.budget import check_budget
 
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     require_foreign(config.catalog)
     plan = plan_for(config)
     print_notes(plan.notes)
-    check_budget(plan)
+    check_budget(as_budgeted(plan))
     if arguments.locked:
         require_within(plan)
     places = Places(plan.catalog, Ledger(plan.catalog.path, command))

@@ -14,7 +14,17 @@ from buildcfg.base.errors import BuildError
 from buildcfg.foreign.symbols.invocation import DEPENDENCY_FLAGS, Invocation
 from buildcfg.foreign.symbols.stubs import NoStubError, Stubber, Style
 
-_NOT_FOR_PREPROCESSING = ("", "-o", "-c", "-dc", "-save-temps", "--keep", *DEPENDENCY_FLAGS)
+_OF_MODULES = ("-fmodules-ts", "-fmodule-mapper", "-fdeps-format")
+_NOT_FOR_PREPROCESSING = (
+    *_OF_MODULES,
+    "",
+    "-o",
+    "-c",
+    "-dc",
+    "-save-temps",
+    "--keep",
+    *DEPENDENCY_FLAGS,
+)
 # The flags that bear on names, visibility and the object's format.
 _OF_THE_ABI = re.compile(
     r"-B.*|--?(?:std|stdlib|target|sysroot|gcc-toolchain|driver-mode|rocm-path)"
@@ -49,18 +59,19 @@ def host_pass(call: Invocation, source: str) -> Invocation:
     for line in result.stderr.splitlines():
         if re.match(r"#\$ .* -[Ec] -x c", line) and "-D__CUDA_ARCH__=" not in line:
             return Invocation(shlex.split(line[3:]), call.folder)
-    raise NoStubError(f"nvcc does not name its host compiler: {_first_error(result.stderr)}")
+    return call
 
 
 def preprocessed(host: Invocation, source: str) -> str:
-    flags = host.without(*_NOT_FOR_PREPROCESSING, "-P")
-    if host.language(source) in ("hip", "cuda"):
-        flags.append("--cuda-host-only")
-    result = _run([*host.compiler, *flags, "-w", "-E", source], host.folder)
-    # An #error says that the file cannot be built here, which is a reason to leave it out.
-    if result.returncode and (not result.stdout or "fatal error" in result.stderr):
-        raise NoStubError(f"it cannot be preprocessed: {_first_error(result.stderr)}")
-    return result.stdout
+    command = [*host.compiler, *host.without(*_NOT_FOR_PREPROCESSING, "-P"), "-w", "-E", source]
+    # hipcc hands the flag to whichever compiler is behind it, and only clang knows it.
+    sides = [["--cuda-host-only"], []] if host.language(source) in ("hip", "cuda") else [[]]
+    for side in sides:
+        result = _run([*command, *side], host.folder)
+        # An #error says that the file cannot be built here, which is a reason to leave it out.
+        if result.returncode == 0 or (result.stdout and "fatal error" not in result.stderr):
+            return result.stdout
+    raise NoStubError(f"it cannot be preprocessed: {_first_error(result.stderr)}")
 
 
 def compile_plain(host: Invocation, text: str, c: bool, output: Path) -> str:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -77,15 +78,15 @@ class Ledger:
     def record(self, output: str, verdicts: Mapping[str, str], altered: bool) -> None:
         if not Path(output).is_file():  # /dev/null
             return
-        true_time = Path(output).stat().st_mtime_ns if altered else 0
+        earlier = self.intact(output)  # if the step that should have made it again has failed
+        true_time = (earlier and earlier.true_time) or Path(output).stat().st_mtime_ns
+        true_time = true_time if altered else 0
         if altered:
             sources = (stamp[0] - 2 * _SECOND for stamp in map(_stamp, verdicts) if stamp)
             aged = max(0, min([true_time - AGE_SECONDS * _SECOND, *sources]))
             # A compiler cache may have linked the file to its own copy, which stays as it is.
             if Path(output).stat().st_nlink > 1:
-                content = Path(output).read_bytes()
-                Path(output).unlink()
-                Path(output).write_bytes(content)
+                Path(shutil.copy(output, f"{output}.partial")).replace(output)
             os.utime(output, ns=(aged, aged))
         generated = sorted(self.generated.intersection(verdicts))
         entry = Entry(output, _stamp(output), true_time, verdicts, generated, self.build)

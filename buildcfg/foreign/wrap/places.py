@@ -39,6 +39,15 @@ class Places:
             self._named[PurePosixPath(instance.source).name].append(instance)
         self._folders = {PurePosixPath(i.source).parts[0] for i in catalog.instances}
 
+    def _is_copy(self, path: Path) -> bool:
+        """Of a file around the tree, as when pip unpacks the project or copies it."""
+        endings = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+        originals = (top / ending for top in self.root.parents[:4] for ending in endings)
+        return any(
+            original != path and original.is_file() and filecmp.cmp(original, path, shallow=False)
+            for original in originals
+        )
+
     def is_generated(self, path: Path) -> bool:
         relative = os.path.relpath(path, self.root)
         globs = (
@@ -46,6 +55,8 @@ class Places:
         )
         if str(path) in self.ledger.generated or any(fnmatchcase(str(path), g) for g in globs):
             return True
+        if self._is_copy(path):
+            return False
         own_folders = [parent for parent in path.parents if not self.root.is_relative_to(parent)]
         if _OTHER_PROJECTS.intersection(Path(relative).parts) or any(
             (folder / ".git").exists() for folder in own_folders

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from buildcfg.base.errors import BuildError
 from buildcfg.foreign.symbols.invocation import LAUNCHERS, SOURCE_SUFFIXES
+from buildcfg.foreign.wrap.bypasses import ARCHIVERS
 from buildcfg.foreign.wrap.ledger import AGE_SECONDS
 
 _DRIVERS = ("*cc", "*++", "*cxx", "*clang", "icx", "icpx")
@@ -32,7 +33,7 @@ def build_hook(folder: Path, socket: Path, compilers: Sequence[str]) -> Path:
         "SOCKET": _strings([socket]),
         "AGED_SECONDS": str(AGE_SECONDS // 2),
         "SHIM": _strings([sys.executable, "-I", "-S", _HERE / "shim.py", socket]),
-        "COMPILERS": _strings([*COMPILERS, *(Path(name).name for name in compilers)]),
+        "COMPILERS": _strings([*COMPILERS, *ARCHIVERS, *(Path(name).name for name in compilers)]),
         "BUILDERS": _strings(_BUILDERS),
         "SOURCES": _strings(f"*{suffix}" for suffix in SOURCE_SUFFIXES),
     }

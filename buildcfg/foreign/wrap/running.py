@@ -105,6 +105,7 @@ def run_wrapped(verdicts: Verdicts, command: Sequence[str], compilers: Sequence[
         session = Session(verdicts, folder, machine.memory)
         with _serving(session, folder / "socket"):
             status = _wait_for(command, _environment(verdicts, hook, machine))
+    session.bypasses.settle()
     if session.measured:
         shard = verdicts.shard
         try:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import marshal
 import os
-import re
 import sys
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from io import BufferedIOBase
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,15 +14,13 @@ from tempfile import mkdtemp
 from buildcfg.base.errors import BuildcfgError, InputError, printable
 from buildcfg.foreign.symbols.invocation import SOURCE_SUFFIXES, Invocation
 from buildcfg.foreign.wrap.admission import Admission
+from buildcfg.foreign.wrap.bypasses import ARCHIVERS, Bypasses
 from buildcfg.foreign.wrap.metering import Meter, Outcome
 from buildcfg.foreign.wrap.orders import Order, Planner, plain_object, real
 from buildcfg.foreign.wrap.retargeting import chips_of, unserved
 from buildcfg.foreign.wrap.tally import Tally
 from buildcfg.foreign.wrap.verdicts import Verdicts
 from buildcfg.selection.cost.measured import Measurement, measurements
-
-# setuptools compares an extension with its sources, and never looks at the objects between.
-_EXTENSION = re.compile(r"(?:\.cpython-[^/]*|\.abi3|\.pypy[^/]*|/lib\.linux.*)\.so$")
 
 
 def escaped(source: Path) -> InputError:
@@ -37,6 +35,7 @@ class Session:
     def __init__(self, verdicts: Verdicts, folder: Path, memory: int) -> None:
         self.verdicts, self.folder = verdicts, folder
         self.ledger = verdicts.places.ledger
+        self.bypasses = Bypasses(self.ledger)
         self.tally = Tally(verdicts)
         self.errors: list[BuildcfgError] = []
         self.suspects: set[Path] = set()  # sources that went to a program which may be a compiler
@@ -69,6 +68,7 @@ class Session:
     def _time(self, path: Path, folder: Path) -> int:
         """The time that the build tool in `folder` is to see; 0 for the file's own."""
         if path.suffix not in SOURCE_SUFFIXES:
+            self.bypasses.watched.add(str(path))
             return self.ledger.true_time(str(path), self.verdicts.signature)
         signature = self.verdicts.signature(str(path))
         if self.ledger.is_current(str(path), signature, folder):
@@ -92,11 +92,8 @@ class Session:
         if not call.links:
             return order
         files = [str(real(call, name)) for name in call.values("")]
-        output = str(real(call, call.output()))
-        if _EXTENSION.search(output):
-            for entry in filter(None, map(self.ledger.intact, files)):
-                order.outputs.setdefault(output, []).extend(entry.verdicts)
-                order.altered.update([output] if entry.true_time else [])
+        if not order.altered:
+            self.bypasses.add(str(real(call, call.output())), files)
         if self._spares and files and not call.has("-r", "-dlink", "--device-link", "-lib"):
             archive = str(Path(mkdtemp(dir=self.folder), "spares.a"))
             order.commands[-1] = [*order.commands[-1], *plain_object(call, archive).words]
@@ -104,7 +101,13 @@ class Session:
         return order
 
     def _compile(self, call: Invocation, reader: BufferedIOBase, writer: BufferedIOBase) -> None:
-        order = self._order(call) if call.makes_code else Order()
+        order = Order()
+        if any(fnmatchcase(Path(call.words[0]).name, glob) for glob in ARCHIVERS):
+            files = [str(real(call, word)) for word in call.words[1:]]
+            for archive in [name for name in files if name.endswith(".a")][:1]:
+                self.bypasses.add(archive, files)
+        elif call.makes_code:
+            order = self._order(call)
         if not order.outputs and len(order.commands) < 2:
             writer.write(marshal.dumps(None))
             return

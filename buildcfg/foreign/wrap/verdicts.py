@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
+from operator import or_
 from pathlib import Path
 from threading import RLock
 from typing import Literal
@@ -14,7 +17,7 @@ from buildcfg.base.version import VERSION
 from buildcfg.build.shards import Shard
 from buildcfg.foreign.file_lists import selected_sources
 from buildcfg.foreign.scan.further import read_further
-from buildcfg.foreign.scan.includes import bundled_sources
+from buildcfg.foreign.scan.includes import bundled_sources, source_text
 from buildcfg.foreign.symbols.invocation import SOURCE_SUFFIXES
 from buildcfg.foreign.wrap.places import Places
 from buildcfg.inputs.catalog import Catalog
@@ -52,6 +55,17 @@ def plan_for(config: Config) -> Plan:
         useful = [p.target for p in packs if p.built] or [p.target for p in packs if p.possible][:1]
         config = replace(config, targets=tuple(useful))
     return resolve(config)
+
+
+def as_budgeted(plan: Plan) -> Plan:
+    """Where no target is named, each file counts once."""
+    if plan.config.gpu_targets.origin.place:
+        return plan
+    earlier = accumulate((pack.built for pack in plan.packs), or_, initial=0)
+    packs = (
+        replace(p, built=p.built & ~seen) for p, seen in zip(plan.packs, earlier, strict=False)
+    )
+    return replace(plan, packs=tuple(packs))
 
 
 def _nearest_pack(plan: Plan, instance: Instance) -> Pack:
@@ -141,6 +155,8 @@ class Verdicts:
         if (found := self._further[path]) is None:
             return None
         plan, instance = found
+        if re.search(r"\bint\s+main\s*\(", source_text(path)):
+            return None
         # A name without a data type or family may be that of a dispatcher, which only a rule drops.
         if not (instance.inputs or instance.family) and not any(
             reason.cause in ("exclude", "axes")

@@ -14,7 +14,7 @@ def _command(opening: str, values: Iterable[str]) -> str:
     return "\n  ".join([opening, *map(cmake_string, values)]) + ")"
 
 
-def _source_lists(plan: Plan) -> dict[str, Iterable[str]]:
+def source_lists(plan: Plan) -> dict[str, Iterable[str]]:
     targets: dict[str, dict[str, None]] = defaultdict(dict)
     for unit in plan.units:
         targets[unit.source][unit.target.name] = None
@@ -27,7 +27,7 @@ def _source_lists(plan: Plan) -> dict[str, Iterable[str]]:
     }
 
 
-def _unit_lists(plan: Plan) -> dict[str, Iterable[str]]:
+def unit_lists(plan: Plan) -> dict[str, Iterable[str]]:
     return {
         "CK_ABI_HASH": [plan.catalog.abi],
         "CK_PACKS": (target.file_name for target in plan.targets),
@@ -39,13 +39,13 @@ def _unit_lists(plan: Plan) -> dict[str, Iterable[str]]:
     }
 
 
-def instances_cmake(plan: Plan) -> str:
+def instances_cmake(plan: Plan, files: Mapping[str, Iterable[str]]) -> str:
     lists: Mapping[str, Iterable[str]] = {
         "CK_DIGEST": [plan.digest],
         "CK_BUILT_DTYPES": plan.dtypes,
         "CK_BUILT_OPS": plan.ops,
         "CK_BUILT_TARGETS": (target.name for target in plan.targets),
-        **(_source_lists(plan) if plan.catalog.external else _unit_lists(plan)),
+        **files,
     }
     # An empty string, because set() with no value would uncover a cache entry of that name.
     commands = [_command(f"set({name}", list(values) or [""]) for name, values in lists.items()]

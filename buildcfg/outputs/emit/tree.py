@@ -25,10 +25,12 @@ def generated_files(plan: Plan, commit: str) -> dict[str, str]:
     files = {
         f"{include}/config.h": headers.config_h(plan),
         f"{include}/config.hpp": headers.config_hpp(prefix),
-        "instances.cmake": cmake.instances_cmake(plan),
         "manifest.json": manifest(plan),
     }
-    if not plan.catalog.external:  # another project has its own version and sources
+    if plan.catalog.external:  # another project has its own version and sources
+        files["instances.cmake"] = cmake.instances_cmake(plan, cmake.source_lists(plan))
+    else:
+        files["instances.cmake"] = cmake.instances_cmake(plan, cmake.unit_lists(plan))
         files[f"{include}/version.h"] = headers.version_h(plan.catalog, commit)
         files |= {unit.source: unit_source(unit) for unit in plan.units}
         for pack in plan.packs:
