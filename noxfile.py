@@ -117,6 +117,13 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session
+def derive(session: nox.Session) -> None:
+    """Write the committed files that follow from op.toml and the tables."""
+    install(session)
+    session.run("python", "-m", "derive", env={"PYTHONPATH": "library/python"})
+
+
+@nox.session
 def matrix(session: nox.Session) -> None:
     """Run the CI jobs here, one after another; takes the flags of `buildcfg matrix`."""
     install(session)

@@ -4,32 +4,47 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import tomli
 
 from buildcfg.base.errors import InputError, nearest, quote
+from buildcfg.base.version import source_root
 
-DESCRIPTIONS = {
-    "fp64": "IEEE double precision",
-    "fp32": "IEEE single precision",
-    "fp16": "IEEE half precision",
-    "bf16": "bfloat16",
-    "fp8": "8-bit float, e4m3",
-    "bf8": "8-bit float, e5m2",
-    "int8": "signed 8-bit integer",
-}
+
+class DtypeRow(NamedTuple):
+    """library/dtypes.toml says what the keys mean."""
+
+    name: str
+    about: str
+    code: int
+    bits: int
+    array: str
+    dlpack: int
+    spellings: Sequence[str] = ()
+    encoding: str = ""
+    same_as: str = ""
+    input: bool = True
+
+    @property
+    def other_names(self) -> tuple[str, ...]:
+        return tuple(name for name in (*self.spellings, self.array) if name != self.name)
+
+
+_TABLE = tomli.loads((source_root() / "library" / "dtypes.toml").read_text(encoding="utf-8"))
+ROWS = tuple(DtypeRow(name, **row) for name, row in _TABLE.items())
+
+_SELECTED = [row for row in ROWS if row.input and not row.same_as]
+DESCRIPTIONS = {row.name: row.about for row in _SELECTED}
 DTYPES = tuple(DESCRIPTIONS)
-EIGHT_BIT_FLOATS = ("fp8", "bf8")
+EIGHT_BIT_FLOATS = tuple(row.name for row in _SELECTED if row.encoding)
 
 # An instance may write these, but none reads them, so they cannot be selected.
-OUTPUT_ONLY = ("int32",)
+OUTPUT_ONLY = tuple(row.name for row in ROWS if not row.input)
 
 SPELLINGS = {
-    "fp64": ("f64", "float64", "double"),
-    "fp32": ("f32", "float32", "float", "single"),
-    "fp16": ("f16", "float16", "half"),
-    "bf16": ("b16", "bfloat16", "bhalf"),
-    "fp8": ("f8", "float8", "e4m3", "fp8_e4m3", "float8_e4m3fn", "float8_e4m3fnuz"),
-    "bf8": ("b8", "bfloat8", "e5m2", "fp8_e5m2", "float8_e5m2", "float8_e5m2fnuz"),
-    "int8": ("i8", "s8", "int8_t"),
+    name: tuple(word for row in ROWS if name in (row.name, row.same_as) for word in row.other_names)
+    for name in DTYPES
 }
 _CANONICAL = {other: name for name, others in SPELLINGS.items() for other in others}
 _LIBRARY_PREFIX = re.compile(r"^(torch|np|numpy|jnp|jax\.numpy|cp|cupy|tf|tl|ml_dtypes)\.")

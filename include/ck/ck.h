@@ -165,20 +165,29 @@ CK_API ck_status ck_device_packs(ck_device device, const ck_pack* const** packs,
 CK_API ck_status ck_pack_instances(const ck_pack* pack, const ck_instance* const** instances,
                                    size_t* count);
 
+// Those of an op ("conv2d_fwd"; empty for all) in the packs that run on a device, best pack first.
+// A composed op has those of its first part. The array is valid until the thread's next
+// ck_instances.
+CK_API ck_status ck_instances(const char* op, ck_device device,
+                              const ck_instance* const** instances, size_t* count);
+
 // ---- Calls ----
 
+// fp8 is e4m3 and bf8 e5m2, in the OCP encoding. gfx942 has the FNUZ one.
 typedef enum ck_dtype {
   CK_ABSENT = 0,  // marks an empty slot
+  // derived: dtypes, from library/dtypes.toml
   CK_FP64 = 1,
   CK_FP32 = 2,
   CK_FP16 = 3,
   CK_BF16 = 4,
-  CK_FP8 = 5,  // OCP e4m3fn
-  CK_BF8 = 6,  // OCP e5m2
+  CK_FP8 = 5,
+  CK_BF8 = 6,
   CK_INT8 = 7,
   CK_INT32 = 8,
-  CK_FP8_FNUZ = 9,  // gfx942
+  CK_FP8_FNUZ = 9,
   CK_BF8_FNUZ = 10,
+  // end derived
 } ck_dtype;
 
 enum { CK_READ_ONLY = 1 };  // ck_tensor.flags

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/api/call.hpp"
+#include "ck/api/declared_ops.hpp"
 #include "ck/api/device.hpp"
 #include "ck/api/error.hpp"
 #include "ck/api/instances.hpp"

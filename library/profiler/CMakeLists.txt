@@ -3,9 +3,9 @@ add_executable(ck-profiler)
 
 # It reads the runtime's record files, with the runtime's reader.
 ck_bundle(ck-profiler profiler
-  error.cpp records.cpp
-  array.cpp settings.cpp workload.cpp reference.cpp measure.cpp report.cpp trace_file.cpp
-  tuning_file.cpp main.cpp)
+  error.cpp records.cpp ops/declaration.cpp packs/unit.cpp
+  array.cpp settings.cpp inventory.cpp workload.cpp reference.cpp baseline.cpp measure.cpp
+  report.cpp trace_file.cpp tuning_file.cpp main.cpp)
 
 target_compile_features(ck-profiler PRIVATE cxx_std_20)
 target_compile_definitions(ck-profiler PRIVATE CK_PLATFORM_CPU=1)

@@ -9,28 +9,11 @@ namespace {
 
 template <class Body>
 auto with_elements(int code, void* data, Body body) {
-  switch (code) {
-    case CK_FP64:
-      return body(static_cast<dtype::fp64*>(data));
-    case CK_FP32:
-      return body(static_cast<dtype::fp32*>(data));
-    case CK_FP16:
-      return body(static_cast<dtype::fp16*>(data));
-    case CK_BF16:
-      return body(static_cast<dtype::bf16*>(data));
-    case CK_FP8:
-      return body(static_cast<dtype::fp8_ocp*>(data));
-    case CK_BF8:
-      return body(static_cast<dtype::bf8_ocp*>(data));
-    case CK_FP8_FNUZ:
-      return body(static_cast<dtype::fp8_fnuz*>(data));
-    case CK_BF8_FNUZ:
-      return body(static_cast<dtype::bf8_fnuz*>(data));
-    case CK_INT8:
-      return body(static_cast<dtype::int8*>(data));
-    default:
-      return body(static_cast<dtype::int32*>(data));
-  }
+#define CK_ROW(name, number, type, ...) \
+  if (code == number) return body(static_cast<dtype::type*>(data));
+  CK_DTYPES(CK_ROW)
+#undef CK_ROW
+  fail(CK_INTERNAL_ERROR, "%d is no data type", code);
 }
 
 }  // namespace

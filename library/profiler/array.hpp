@@ -21,7 +21,7 @@ void check(ck_status status);
 
 // The indices of an element. Those past the rank are zero.
 struct Index {
-  int64_t at[5];
+  int64_t at[CK_MAX_RANK];
 };
 
 class Random {

@@ -46,20 +46,15 @@ ck_device first_device_with_a_pack() {
 }
 
 void list(const std::string& op, ck_device device) {
-  const std::string ops = built_ops(device);
   if (op.empty()) {
+    const std::string ops = built_ops(device);
     for (std::string_view rest = ops; !rest.empty();) {
       if (const auto name = runtime::take_until(rest, ", "); !name.empty())
         print(std::string(name) + "\n");
     }
     return;
   }
-  const auto instances = built_instances(op, device);
-  if (instances.empty()) {
-    fail(CK_NOT_BUILT, "\"%s\" is not among the ops that are built for this device: %s", op.c_str(),
-         ops.c_str());
-  }
-  for (const ck_instance* instance : instances) print(format("%s\n", instance->id));
+  for (const auto* instance : required_instances(op, device)) print(format("%s\n", instance->id));
 }
 
 // Whether every instance was right.

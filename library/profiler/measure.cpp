@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "baseline.hpp"
 #include "reference.hpp"
 
 namespace ck::profiler {
@@ -15,15 +16,15 @@ double now() {
   return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-double seconds_per_call(const ck_call& call, int64_t calls) {
+double seconds_per_call(const ck_request& call, int64_t calls) {
   const double start = now();
-  for (int64_t i = 0; i < calls; ++i) check(ck_run(&call));
-  check(ck_synchronize(call.operands[0].device, nullptr));
+  for (int64_t i = 0; i < calls; ++i) check(ck_request_run(&call));
+  check(ck_synchronize(call.operands[0].tensor.device, nullptr));
   return (now() - start) / calls;
 }
 
 // The median of several batches of calls, queued back to back.
-double median_seconds(const ck_call& call, double budget) {
+double median_seconds(const ck_request& call, double budget) {
   constexpr int batches = 5;
   const auto calls =
       static_cast<int64_t>(budget / batches / (seconds_per_call(call, 1) + 1e-9)) + 1;
@@ -37,27 +38,21 @@ double median_seconds(const ck_call& call, double budget) {
   return sorted[batches / 2];
 }
 
-// Dispatch takes all of a call's candidates from one pack.
+// Whether they serve the same calls, but for the layout.
 bool is_rival(const ck_instance& one, const ck_instance& usual) {
-  return one.pack == usual.pack && std::string_view(one.inputs) == usual.inputs &&
-         std::string_view(one.output) == usual.output &&
-         std::string_view(one.epilogue) == usual.epilogue;
+  const Declaration& op = *declaration_of(usual.op);
+  bool same =
+      std::string_view(one.inputs) == usual.inputs && std::string_view(one.output) == usual.output;
+  for (int i = 0; same && i < op.parameter_count; ++i) {
+    const char* axis = op.parameters[i].name;
+    same = runtime::value_in(one.record, axis) == runtime::value_in(usual.record, axis);
+  }
+  return same;
 }
 
-std::string verify(Workload& workload, const Reference& reference) {
-  for (int slot = 0; slot < CK_MAX_OPERANDS; ++slot) {
-    if (workload.is_written(slot)) workload.arrays[slot].poison();
-  }
-  check(ck_run(&workload.call));
-  for (int slot = 0; slot < CK_MAX_OPERANDS; ++slot) {
-    if (workload.is_written(slot)) workload.arrays[slot].download();
-  }
-  return reference.mismatch();
-}
-
-std::string description(const ck_call& call) {
+std::string description(const ck_request& call) {
   const char* record = nullptr;
-  check(ck_describe(&call, &record));
+  check(ck_request_describe(&call, &record));
   return record;
 }
 
@@ -73,15 +68,17 @@ void insert_by_rank(std::vector<Measurement>& ranking, const Measurement& added)
 }  // namespace
 
 Profile measure(Workload& workload, const RunOptions& options) {
-  ck_call& call = workload.call;
+  ck_request& call = workload.request;
   const ck_instance* model = workload.usual;
   if (!options.only.empty()) {
     call.instance = options.only.c_str();
-    check(ck_choose(&call, &model));
+    check(ck_request_choose(&call, &model));
   }
   workload.create_operands(options.seed);
   std::optional<Reference> reference;
-  if (options.verify) reference.emplace(workload);
+  std::optional<Baseline> baseline;
+  if (options.verify && has_definition(workload)) reference.emplace(workload);
+  if (options.verify && !reference) baseline.emplace(workload, options.seed);
 
   const std::string line = description(call);
   const std::size_t first = line.find("inputs=");
@@ -92,16 +89,29 @@ Profile measure(Workload& workload, const RunOptions& options) {
                   workload.bytes(),
                   reference ? reference->checked() : 0,
                   workload.arrays[0].size(),
+                  reference  ? "fp64"
+                  : baseline ? baseline->instance().id
+                             : "",
                   {}};
-  for (const ck_instance* instance : built_instances(workload.op, call.operands[0].device)) {
+  // An id pins the instance of the first pack that has it.
+  const auto is_listed = [&](const ck_instance* instance) {
+    bool listed = false;
+    for (const Measurement& one : profile.ranking)
+      listed |= std::string_view(one.instance->id) == instance->id;
+    return listed;
+  };
+  for (const ck_instance* instance : built_instances(workload.op, call.operands[0].tensor.device)) {
     if (options.only.empty() ? !is_rival(*instance, *model) : instance != model) continue;
+    if (is_listed(instance)) continue;
     call.instance = instance->id;
     Measurement result{instance, Measurement::rejected, 0, "", ""};
     const ck_instance* chosen = nullptr;
-    if (const ck_status status = ck_choose(&call, &chosen); status != CK_UNSUPPORTED) {
+    if (const ck_status status = ck_request_choose(&call, &chosen); status != CK_UNSUPPORTED) {
       check(status);
-      if (reference) result.detail = verify(workload, *reference);
-      if (!reference) seconds_per_call(call, 1);  // loads the unit
+      workload.run_and_fetch();
+      if (reference) result.detail = reference->mismatch();
+      if (baseline) result.detail = baseline->mismatch();
+      if (baseline && instance != &baseline->instance()) profile.checked = profile.elements;
       result.outcome = result.detail.empty() ? Measurement::timed : Measurement::wrong;
       if (result.detail.empty()) result.seconds = median_seconds(call, options.seconds);
       result.record = description(call);

@@ -27,6 +27,7 @@ struct Profile {
   const ck_instance* usual;
   double operations, bytes;
   int64_t checked, elements;  // of the result
+  std::string witness;        // what they were compared with
   std::vector<Measurement> ranking;
 };
 

@@ -7,7 +7,38 @@ namespace {
 
 constexpr int64_t term_budget = 20'000'000, sample_limit = 1 << 18, run_length = 16;
 
-// The distance from one to the next number.
+double gelu(double x) { return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }
+
+double apply(std::string_view function, double x, double y) {
+  if (function == "add") return x + y;
+  if (function == "subtract") return x - y;
+  if (function == "multiply") return x * y;
+  if (function == "divide") return x / y;
+  if (function == "maximum" || function == "relu") return fmax(x, y);
+  if (function == "minimum") return fmin(x, y);
+  if (function == "negative") return -x;
+  if (function == "abs") return fabs(x);
+  if (function == "gelu") return gelu(x);
+  if (function == "sigmoid") return 1 / (1 + exp(-x));
+  if (function == "tanh") return tanh(x);
+  if (function == "exp") return exp(x);
+  return function == "sqrt" ? sqrt(x) : x;
+}
+
+std::string_view variant_of(const Workload& workload) {
+  for (const char* name : {"function", "reduction", "epilogue"}) {
+    if (!workload.word(name).empty()) return workload.word(name);
+  }
+  return "";
+}
+
+struct Sum {
+  double value = 0, magnitude = 0;
+  void add(double term) { value += term, magnitude += fabs(term); }
+};
+
+}  // namespace
+
 double epsilon_of(int dtype) {
   switch (dtype) {
     case CK_FP64:
@@ -30,37 +61,49 @@ double summation_error(int input_dtype) {
   return 32 * epsilon_of(input_dtype == CK_FP64 ? CK_FP64 : CK_FP32);
 }
 
-double gelu(double x) { return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }
-
-double apply(std::string_view function, double x, double y) {
-  if (function == "add") return x + y;
-  if (function == "subtract") return x - y;
-  if (function == "multiply") return x * y;
-  if (function == "divide") return x / y;
-  if (function == "maximum" || function == "relu") return fmax(x, y);
-  if (function == "minimum") return fmin(x, y);
-  if (function == "negative") return -x;
-  if (function == "abs") return fabs(x);
-  if (function == "gelu") return gelu(x);
-  if (function == "sigmoid") return 1 / (1 + exp(-x));
-  if (function == "tanh") return tanh(x);
-  if (function == "exp") return exp(x);
-  return function == "sqrt" ? sqrt(x) : x;
+bool has_definition(const Workload& workload) {
+  constexpr std::string_view ops =
+      "gemm,batched_gemm,gemm_multi_d,batched_gemm_multi_d,gemm_reduce,gemm_bias_add_reduce,"
+      "gemm_quant,gemm_add_add_layernorm,conv_fwd,conv_bwd_data,conv_bwd_weight,conv_fwd_quant,"
+      "elementwise,reduce,softmax,normalize,layernorm";
+  constexpr std::string_view variants =
+      "none,bias,bias_relu,bias_activation,add_add,add_add_fastgelu,bilinear,requantize,sum,mean,"
+      "max,"
+      "min,add,subtract,multiply,divide,maximum,minimum,copy,negative,abs,relu,gelu,sigmoid,tanh,"
+      "exp,sqrt";
+  const std::string_view variant = variant_of(workload);
+  const bool along_rows =
+      workload.declared.parameter_named("axis") < 0 || workload.number("axis") == -1;
+  return runtime::list_contains(ops, workload.declared.name) && along_rows &&
+         !workload.number("relu") && (variant.empty() || runtime::list_contains(variants, variant));
 }
 
-struct Sum {
-  double value = 0, magnitude = 0;
-  void add(double term) { value += term, magnitude += fabs(term); }
-};
-
-}  // namespace
+Range range_of(const Workload& workload, int slot) {
+  const int dtype = workload.arrays[slot].view().dtype;
+  if (dtype == CK_INT8 || dtype == CK_INT32) return {-8, 8};
+  if (!has_definition(workload)) return {0.5, 1.5};  // where logarithms and roots exist
+  // Scales that spread the results over the range of int8.
+  const double scale = 2 / sqrt(static_cast<double>(workload.terms));
+  if (workload.is_quantised()) return {scale, 2 * scale};
+  const std::string_view variant = variant_of(workload);
+  const bool positive = variant == "sqrt" || variant == "divide" ||
+                        slot == workload.declared.slot_named("mean_square");
+  return positive ? Range{1.25, 2} : Range{-1, 1};
+}
 
 Reference::Reference(const Workload& workload)
     : workload_(workload),
-      call_(workload.call),
       arrays_(workload.arrays),
-      rounding_(epsilon_of(call_.operands[0].dtype)),
-      summation_(summation_error(call_.operands[1].dtype)) {
+      op_(workload.declared.name),
+      variant_(variant_of(workload)),
+      rounding_(epsilon_of(arrays_[0].view().dtype)),
+      summation_(summation_error(arrays_[1].view().dtype)) {
+  window_.groups = static_cast<int64_t>(workload.number("groups"));
+  for (int i = 0; i < 3; ++i) {
+    window_.stride[i] = static_cast<int64_t>(workload.number("stride", i));
+    window_.padding[i] = static_cast<int64_t>(workload.number("padding", i));
+    window_.dilation[i] = static_cast<int64_t>(workload.number("dilation", i));
+  }
   const Array& out = arrays_[0];
   const auto add_run = [&](int64_t first, int64_t length) {
     for (int64_t nth = first; nth < first + length; ++nth) {
@@ -75,8 +118,7 @@ Reference::Reference(const Workload& workload)
     add_run(0, size);
     return;
   }
-  const bool reads_rows = call_.op == CK_OP_GEMM_ADD_ADD_LAYERNORM || call_.op == CK_OP_SOFTMAX ||
-                          call_.op == CK_OP_LAYERNORM;
+  const bool reads_rows = op_ == "softmax" || op_.ends_with("layernorm");
   int64_t runs = term_budget / terms / (run_length + (reads_rows ? out.view().shape[1] : 0));
   if (runs > sample_limit / run_length) runs = sample_limit / run_length;
   Random random(0);
@@ -86,22 +128,15 @@ Reference::Reference(const Workload& workload)
 }
 
 Expected Reference::element(const Index& index) {
-  switch (call_.op) {
-    case CK_OP_ELEMENTWISE:
-      return {apply(call_.variant, arrays_[1](index), arrays_[2](index)), summation_};
-    case CK_OP_REDUCE:
-      return reduction(index.at[0]);
-    case CK_OP_SOFTMAX: {
-      const double value = exp(arrays_[1](index)) / moments(index.at[0]).sum_of_exponentials;
-      return {value, 4 * summation_ * value};
-    }
-    case CK_OP_GEMM_ADD_ADD_LAYERNORM:
-    case CK_OP_NORMALIZE:
-    case CK_OP_LAYERNORM:
-      return normalised(index);
-    default:
-      return workload_.is_product() ? product(index) : convolution(index);
+  if (op_ == "elementwise")
+    return {apply(variant_, arrays_[1](index), arrays_[2](index)), summation_};
+  if (op_ == "reduce") return reduction(index.at[0]);
+  if (op_ == "softmax") {
+    const double value = exp(arrays_[1](index)) / moments(index.at[0]).sum_of_exponentials;
+    return {value, 4 * summation_ * value};
   }
+  if (op_ == "normalize" || op_.ends_with("layernorm")) return normalised(index);
+  return workload_.is_of_kind("gemm") ? product(index) : convolution(index);
 }
 
 Expected Reference::product(const Index& index) const {
@@ -113,27 +148,26 @@ Expected Reference::product(const Index& index) const {
     sum.add(arrays_[1](left) * arrays_[2](right));
   }
   if (workload_.is_quantised()) return requantised(sum.value, index.at[column]);
-  const double d0 = arrays_[3]({index.at[column]}), d1 = arrays_[4](index);
-  const std::string_view epilogue = call_.variant;
+  const auto addend = [&](int slot, const Index& at) {
+    return slot <= workload_.declared.inputs ? arrays_[slot](at) : 0;
+  };
+  const double d0 = addend(3, {index.at[column]}), d1 = addend(4, index);
   double value = sum.value + d0 + d1;
-  if (epilogue == "bilinear") {
-    value = call_.alpha * sum.value + call_.beta * d0;
-  } else if (epilogue == "bias_relu") {
+  if (variant_ == "bilinear") {
+    value = workload_.number("alpha") * sum.value + workload_.number("beta") * d0;
+  } else if (variant_ == "bias_relu") {
     value = fmax(value, 0);
-  } else if (epilogue == "add_add_fastgelu") {
+  } else if (variant_ == "add_add_fastgelu") {
     value = gelu(value);
-  } else if (epilogue != "none" && epilogue != "bias" && epilogue != "add_add") {
-    fail(CK_INVALID_ARGUMENT, "the profiler has no reference for %s; pass --no-verify",
-         call_.variant);
   }
   return {rounding_ == 0 ? nearbyint(value) : value, summation_ * (sum.magnitude + 2)};
 }
 
 Expected Reference::convolution(const Index& index) const {
-  const bool data = call_.op == CK_OP_CONV_BWD_DATA, weight = call_.op == CK_OP_CONV_BWD_WEIGHT;
+  const bool data = op_ == "conv_bwd_data", weight = op_ == "conv_bwd_weight";
   const Array &x = arrays_[data ? 0 : 1], &w = arrays_[weight ? 0 : 2];
   const Array& y = arrays_[data ? 1 : weight ? 2 : 0];
-  const int64_t channels = w.view().shape[1], filters = w.view().shape[0] / call_.groups;
+  const int64_t channels = w.view().shape[1], filters = w.view().shape[0] / window_.groups;
   const int rank = x.view().rank;
   Sum sum;
   for (int64_t term = 0; term < workload_.terms; ++term) {
@@ -142,10 +176,10 @@ Expected Reference::convolution(const Index& index) const {
     int64_t rest = term;
     bool inside = true;
     for (int axis = rank - 1; axis >= 2; --axis) {
-      const int64_t length = (weight ? y : w).view().shape[axis], stride = call_.stride[axis - 2];
+      const int64_t length = (weight ? y : w).view().shape[axis], stride = window_.stride[axis - 2];
       (weight ? at_y : at_w).at[axis] = rest % length;
       rest /= length;
-      const int64_t shift = at_w.at[axis] * call_.dilation[axis - 2] - call_.padding[axis - 2];
+      const int64_t shift = at_w.at[axis] * window_.dilation[axis - 2] - window_.padding[axis - 2];
       if (data) at_y.at[axis] = (at_x.at[axis] - shift) / stride;
       const int64_t position = at_y.at[axis] * stride + shift;
       inside &= at_y.at[axis] >= 0 && at_y.at[axis] < y.view().shape[axis] && position >= 0 &&
@@ -171,26 +205,25 @@ Expected Reference::convolution(const Index& index) const {
 Expected Reference::requantised(double sum, int64_t channel) const {
   const float scaled =
       static_cast<float>(sum + arrays_[3]({channel})) * static_cast<float>(arrays_[4]({channel}));
-  return {fmin(fmax(nearbyint(scaled) + call_.zero_point, -128), 127), 0};
+  return {fmin(fmax(nearbyint(scaled) + workload_.number("zero_point"), -128), 127), 0};
 }
 
 Expected Reference::reduction(int64_t row) const {
-  const std::string_view variant = call_.variant;
   Sum sum;
   double extreme = arrays_[1]({row, 0});
   for (int64_t i = 0; i < workload_.terms; ++i) {
     const double x = arrays_[1]({row, i});
     sum.add(x);
-    extreme = variant == "max" ? fmax(extreme, x) : fmin(extreme, x);
+    extreme = variant_ == "max" ? fmax(extreme, x) : fmin(extreme, x);
   }
-  if (variant == "max" || variant == "min") return {extreme, 0};
-  const double divisor = variant == "mean" ? workload_.terms : 1;
+  if (variant_ == "max" || variant_ == "min") return {extreme, 0};
+  const double divisor = variant_ == "mean" ? workload_.terms : 1;
   return {sum.value / divisor, summation_ * sum.magnitude / divisor};
 }
 
 // What is normalised. The composed op stores it, and so rounds it, between its two steps.
 Expected Reference::row_input(const Index& index) const {
-  if (!workload_.is_product()) return {arrays_[1](index), 0};
+  if (!workload_.is_of_kind("gemm")) return {arrays_[1](index), 0};
   Expected sum = product(index);
   sum.tolerance += rounding_ * fabs(sum.value);
   return sum;
@@ -210,16 +243,17 @@ const Reference::Moments& Reference::moments(int64_t row) {
 
 Expected Reference::normalised(const Index& index) {
   const int64_t row = index.at[0], column = index.at[1];
-  const bool given = call_.op == CK_OP_NORMALIZE;
-  const int gamma = given ? 4 : workload_.is_product() ? 5 : 2;
+  const bool given = op_ == "normalize";
+  const int gamma = given ? 4 : workload_.is_of_kind("gemm") ? 5 : 2;
   const double mean = given ? arrays_[2]({row}) : moments(row).mean;
   const double variance = given ? arrays_[3]({row}) - mean * mean : moments(row).variance;
-  const double inverse = 1 / sqrt(variance + call_.epsilon);
+  const double inverse = 1 / sqrt(variance + workload_.number("eps"));
   const Expected x = row_input(index);
   const double standard = (x.value - mean) * inverse;
   // An error in the inputs moves the mean and the variance too, the more so the smaller that is.
   const double spread = sqrt(variance + mean * mean) * inverse;
-  const double error = x.tolerance * inverse + (workload_.is_product() ? rounding_ * spread : 0) +
+  const double error = x.tolerance * inverse +
+                       (workload_.is_of_kind("gemm") ? rounding_ * spread : 0) +
                        summation_ * (1 + spread * spread);
   return {standard * arrays_[gamma]({column}) + arrays_[gamma + 1]({column}),
           2 * error * (1 + fabs(standard))};
@@ -235,7 +269,7 @@ std::string Reference::statistics_mismatch() const {
       sums[1].add(x * x / length);
     }
     for (const int which : {0, 1}) {
-      const double found = arrays_[5 + which]({row});
+      const double found = arrays_[workload_.declared.inputs + 1 + which]({row});
       if (fabs(found - sums[which].value) <= 4 * summation_ * sums[which].magnitude) continue;
       return format("the %s of row %ld is %.9g, not %.9g", which ? "mean square" : "mean", row,
                     found, sums[which].value);
@@ -255,7 +289,8 @@ std::string Reference::mismatch() const {
   for (int64_t offset = 0; rounding_ != 0 && offset < out.size(); ++offset) {
     if (isnan(out.stored(offset))) return format("the element at offset %ld is NaN", offset);
   }
-  return workload_.is_written(5) ? statistics_mismatch() : "";
+  return workload_.declared.operand_count > workload_.declared.inputs + 1 ? statistics_mismatch()
+                                                                          : "";
 }
 
 }  // namespace ck::profiler

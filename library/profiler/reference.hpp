@@ -1,9 +1,23 @@
-// What a call should give, from the definition of each op in plain fp64 loops.
+// What a call should give, in plain fp64 loops, for the ops that ck_call numbers. The profiler runs
+// without Python, so it cannot ask their reference.py. Any other op is held to a Baseline.
 #pragma once
 
 #include "workload.hpp"
 
 namespace ck::profiler {
+
+bool has_definition(const Workload& workload);
+
+// Where the random values of an input lie.
+struct Range {
+  double low, high;
+};
+Range range_of(const Workload& workload, int slot);
+
+// The distance from one to the next number of a type, and the error of a sum of such inputs as a
+// share of its terms.
+double epsilon_of(int dtype);
+double summation_error(int input_dtype);
 
 struct Expected {
   double value;
@@ -44,10 +58,13 @@ class Reference {
   std::string statistics_mismatch() const;
 
   const Workload& workload_;
-  const ck_call& call_;
   const Array* arrays_;
+  const std::string_view op_, variant_;
   double rounding_;   // of the result's type
   double summation_;  // of a sum, as a share of the magnitudes of its terms
+  struct {
+    int64_t groups, stride[3], padding[3], dilation[3];
+  } window_;
   Moments moments_;
   std::vector<Sample> samples_;
 };

@@ -61,9 +61,11 @@ std::string table(const Profile& profile, const ck_device_info& device) {
     }
   }
   text += "\n* is what dispatch chooses. ";
-  if (profile.checked == 0) return text + "Nothing was verified.\n";
-  return text + format("%ld of %ld elements were compared with fp64.\n", profile.checked,
-                       profile.elements);
+  if (profile.witness.empty()) return text + "Nothing was verified.\n";
+  if (profile.checked == 0)
+    return text + "It has no rival to be compared with: see `buildcfg verify`.\n";
+  return text + format("%ld of %ld elements were compared with %s.\n", profile.checked,
+                       profile.elements, profile.witness.c_str());
 }
 
 std::string json(const std::vector<Profile>& profiles, const ck_device_info& device) {

@@ -15,11 +15,13 @@ The problem:
   --dtype T[,T]     of the inputs (default: the first that is built)
   --out-dtype T     of the result, where there is a choice
   --layout L        mk_kn, mk_nk, km_kn, km_nk; channels_last, channels_first
-  --variant V       the epilogue of multi_d, or the function of elementwise or reduce
+  --NAME VALUE      any parameter of the op, such as --eps 1e-6, --relu 1 or --epilogue bias
+  --variant V       its first choice: an epilogue, a function or a reduction
   products          --m 1024 --n 1024 --k 1024, and --batch 8 for the batched ones
   convolutions      --batch 8 --channels 64 --filters 64 --groups 1
                     --input 28 --filter 3 --stride 1 --padding 0 --dilation 1 (each N or NxN...)
-  other ops         --rows 1024 --length 1024; --broadcast makes elementwise's y one row
+  row ops           --rows 1024 --length 1024; --broadcast makes elementwise's y one row
+  other ops         each axis that its shapes name, and --batch for the leading ones
 
 The run:
   --device D        cpu, hip:N or cuda:N (default: the first GPU with a pack, or else the CPU)
@@ -35,9 +37,17 @@ The run:
 namespace {
 
 constexpr std::string_view switches = "broadcast,no-verify,json,help,version";
-constexpr std::string_view options =
-    "trace,dtype,out-dtype,layout,variant,m,n,k,batch,channels,filters,groups,input,filter,stride,"
+// Any other is a name that only an op's declaration can know.
+constexpr std::string_view common_options =
+    "operand,broadcast,no-verify,json,trace,dtype,out-dtype,layout,variant,m,n,k,batch,channels,"
+    "filters,groups,input,filter,stride,"
     "padding,dilation,rows,length,device,instance,time-ms,seed,save";
+
+std::string dashed(std::string_view name) {
+  std::string text(name);
+  for (char& letter : text) letter = letter == '_' ? '-' : letter;
+  return text;
+}
 
 int64_t parse_number(std::string_view name, const std::string& digits, int minimum) {
   char* end = nullptr;
@@ -51,16 +61,18 @@ int64_t parse_number(std::string_view name, const std::string& digits, int minim
 
 }  // namespace
 
-void Settings::set(std::string_view name, std::string_view value) {
+void Settings::set(std::string_view typed, std::string_view value) {
+  const std::string name = dashed(typed);
   for (Entry& entry : entries_) {
     if (entry.name != name) continue;
     entry.value = value;
     return;
   }
-  entries_.push_back({std::string(name), std::string(value), false});
+  entries_.push_back({name, std::string(value), false});
 }
 
-const Settings::Entry* Settings::find(std::string_view name) const {
+const Settings::Entry* Settings::find(std::string_view typed) const {
+  const std::string name = dashed(typed);
   for (const Entry& entry : entries_) {
     if (entry.name != name) continue;
     entry.read = true;
@@ -94,10 +106,29 @@ void Settings::numbers(std::string_view name, int64_t otherwise, int minimum, in
   for (; given < count; ++given) to[given] = to[0];
 }
 
+int Settings::reals(std::string_view name, std::string_view otherwise, double* to) const {
+  const std::string whole = text(name, otherwise);
+  int count = 0;
+  for (std::string_view rest = whole; !rest.empty(); ++count) {
+    const std::string word(runtime::take_until(rest, "xX,"));
+    char* end = nullptr;
+    const double value = word == "true" ? 1 : std::strtod(word.c_str(), &end);
+    if (count == CK_MAX_RANK || word.empty() || (end && *end && word != "false")) {
+      fail(CK_INVALID_ARGUMENT, "--%s needs a number, or a list such as 2x2, not \"%s\"",
+           dashed(name).c_str(), whole.c_str());
+    }
+    to[count] = value;
+  }
+  return count;
+}
+
 void Settings::reject_unread(const std::string& command) const {
   for (const Entry& entry : entries_) {
     if (entry.read) continue;
     const std::string what = entry.name == "operand" ? entry.value : "--" + entry.name;
+    if (!runtime::list_contains(common_options, entry.name)) {
+      fail(CK_INVALID_ARGUMENT, "unknown option %s; see --help", what.c_str());
+    }
     fail(CK_INVALID_ARGUMENT, "%s does not apply to %s; see --help", what.c_str(), command.c_str());
   }
 }
@@ -118,8 +149,6 @@ Settings parse_command_line(int count, char** words) {
     if (runtime::list_contains(switches, name)) {
       if (has_value) fail(CK_INVALID_ARGUMENT, "%s: that option takes no value", words[i]);
       settings.set(name, "");
-    } else if (!runtime::list_contains(options, name)) {
-      fail(CK_INVALID_ARGUMENT, "unknown option %s; see --help", words[i]);
     } else if (!has_value && (i + 1 == count || std::string_view(words[i + 1]).starts_with("--"))) {
       fail(CK_INVALID_ARGUMENT, "%s needs a value", words[i]);
     } else {

@@ -21,6 +21,9 @@ class Settings {
   // One value for all `count`, or that many, as in 3x3.
   void numbers(std::string_view name, int64_t otherwise, int minimum, int count, int64_t* to) const;
 
+  // Up to CK_MAX_RANK numbers, as in 1e-5 or 2x2. Gives how many there are.
+  int reals(std::string_view name, std::string_view otherwise, double* to) const;
+
   // An option that nothing has read would be silently without effect.
   void reject_unread(const std::string& command) const;
 

@@ -1,5 +1,6 @@
 #include "trace_file.hpp"
 
+#include "inventory.hpp"
 #include "key_table.hpp"
 #include "records.hpp"
 
@@ -27,9 +28,13 @@ std::vector<Settings> problems_in_trace(const std::string& path) {
   for (runtime::RecordReader record(path, "trace", CK_BAD_FILE); record.next();) {
     if (record.kind() != "call") continue;
     const std::string_view op = record.text("op");
+    const Declaration* declared = declaration_of(op);
     runtime::Hash key;
-    for (const char* name : {"op", "inputs", "output", "epilogue", "layout", "shape"}) {
+    for (const char* name : {"op", "inputs", "output", "layout", "shape"}) {
       key.add(record.optional(name));
+    }
+    for (int i = 0; declared && i < declared->parameter_count; ++i) {
+      key.add(record.optional(declared->parameters[i].name));
     }
     if (seen.get(key.value)) continue;
     seen.set(key.value, 1);
@@ -39,7 +44,10 @@ std::vector<Settings> problems_in_trace(const std::string& path) {
     problem.set("dtype", record.text("inputs"));
     problem.set("out-dtype", record.text("output"));
     problem.set("layout", record.optional("layout"));
-    if (op.ends_with("multi_d")) problem.set("variant", record.text("epilogue"));
+    for (int i = 0; declared && i < declared->parameter_count; ++i) {
+      const char* axis = declared->parameters[i].name;
+      if (!record.optional(axis).empty()) problem.set(axis, record.optional(axis));
+    }
     bool empty = false;
     for (std::string_view sizes = record.text("shape"); !sizes.empty();) {
       std::string_view value = runtime::take_until(sizes, ",");
@@ -48,9 +56,11 @@ std::vector<Settings> problems_in_trace(const std::string& path) {
       empty |= value == "0";
     }
     if (empty) continue;
-    if (op.starts_with("conv") && op.size() > 4) restate_convolution(problem, op[4] - '0');
+    if (declared && declared->kind_name == "conv") {
+      restate_convolution(problem, op[declared->pattern.find('{') % op.size()] - '0');
+    }
     // Dense operands would merge into one row, which is another problem than the traced one.
-    if (op == "elementwise") problem.set("broadcast", "");
+    problem.set("broadcast", "");
     problems.push_back(problem);
   }
   return problems;

@@ -1,56 +1,53 @@
-// The call that a problem's settings describe, with its operands.
+// The call that a problem's settings describe, with its operands. It follows the op's declaration.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "settings.hpp"
+#include "inventory.hpp"
 
 namespace ck::profiler {
-
-// The instances of an op that can run on a device; those of the first part for a composed op.
-std::vector<const ck_instance*> built_instances(std::string_view op, ck_device device);
-
-// The built ops, separated by ", ".
-std::string built_ops(ck_device device);
 
 class Workload {
  public:
   // Describes the call, and has the library check it. No memory is taken yet.
   Workload(const Settings& settings, ck_device device);
+  Workload(const Workload&) = delete;
 
   void create_operands(std::uint64_t seed);
 
-  bool is_product() const { return call.op <= CK_OP_GEMM_ADD_ADD_LAYERNORM; }
-  bool is_convolution() const {
-    return call.op >= CK_OP_CONV_FWD && call.op <= CK_OP_CONV_FWD_QUANT;
-  }
-  bool is_quantised() const {
-    return call.op == CK_OP_GEMM_QUANT || call.op == CK_OP_CONV_FWD_QUANT;
-  }
-  bool is_written(int slot) const;
+  // Runs the call on results that hold what no kernel should leave behind, and fetches them.
+  void run_and_fetch();
+
+  // A parameter's value, given or by default; zero or empty if the op lacks it.
+  double number(std::string_view name, int position = 0) const;
+  std::string_view word(std::string_view name) const;
+
+  bool is_of_kind(std::string_view kind) const { return first_part_.kind_name == kind; }
+  bool is_quantised() const { return declared.slot_named("scale") >= 0 && !is_of_kind("rows"); }
   double bytes() const;  // of all operands, each counted once
 
+  const Settings& settings;
   const std::string op;
-  ck_call call{};
+  const ck_instance& model;
+  const Declaration& declared;
+  const ck_device device;
+  ck_request request{};  // its operands are in the order of the slots
   Array arrays[CK_MAX_OPERANDS];
   const ck_instance* usual = nullptr;  // what dispatch chooses
   int64_t terms = 1;                   // summed for an element of the result, at most
-  double operations = 0;               // a multiply-add is two; zero for the row ops
+  double operations = 0;               // a multiply-add is two; zero if they are not known
 
  private:
-  void describe_product(const Settings& settings, const ck_instance& model);
-  void describe_convolution(const Settings& settings, const ck_instance& model);
-  void describe_rows(const Settings& settings);
-  void describe_quantisation(int64_t channels);
-  void set_variant(const std::string& name);
+  void describe_parameters();
+  void describe_by_shapes();
+  void describe_convolution();
+  bool is_read(int slot) const;
+  int dtype_of(int slot) const;
 
-  // Dense. With `second_fastest`, axis 1 has stride one: channels-last, or a transposed matrix.
-  void describe(int slot, int dtype, int rank, const int64_t* shape, bool second_fastest = false);
-  void describe(int slot, int dtype, std::initializer_list<int64_t> shape);
+  // Dense. `order` has the axes from the slowest to the fastest; by default, it is row-major.
+  void describe(int slot, const std::vector<int64_t>& shape, std::vector<int> order = {});
 
-  const ck_device device_;
-  int first_ = 0, second_ = 0, output_ = 0;  // ck_dtype
+  const Declaration& first_part_;
+  const std::string layout_;
+  ck_parameter parameters_[max_parameters] = {};
 };
 
 }  // namespace ck::profiler

@@ -24,8 +24,8 @@ ck_bundle(ck_kernels calls
   api/numbered_calls.cpp api/requests.cpp)
 ck_bundle(ck_kernels devices
   error.cpp records.cpp ops/declaration.cpp ops/lookup.cpp packs/instance.cpp packs/matching.cpp
-  packs/pack.cpp packs/registry.cpp drivers/cuda.cpp drivers/hip.cpp drivers/library.cpp device.cpp
-  loading.cpp api/devices.cpp api/packs.cpp)
+  packs/pack.cpp packs/registry.cpp packs/unit.cpp drivers/cuda.cpp drivers/hip.cpp
+  drivers/library.cpp device.cpp loading.cpp api/devices.cpp api/packs.cpp)
 # What buildcfg makes of the library's kinds and ops, whatever the selection.
 target_sources(ck_kernels PRIVATE
   "${CK_GENERATED_DIR}/runtime/kinds.cpp" "${CK_GENERATED_DIR}/runtime/declared_ops.cpp")

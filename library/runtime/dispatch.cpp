@@ -188,13 +188,13 @@ class Chooser {
     // The reasons are with the packs of the op's own package.
     const bool ours = own_declarations().of_form(error.op) || !call_.declared.pack;
     const auto* declaring = static_cast<const Pack*>(call_.declared.pack);
-    const Pack* home = nullptr;
+    const Pack* home = ours ? &packs_[0] : nullptr;
     for (std::size_t i = packs_.size(); i-- > 0;) {
       if (packs_[i].package == (ours ? "" : declaring->package)) home = &packs_[i];
     }
     error.architecture = device_.facts.architecture;
     if (home) error.target = home->target;
-    error.pack_folder = home ? home->folder : ours ? "" : declaring->folder;
+    error.pack_folder = (home ? home : declaring)->folder;
     error.status = home ? CK_NOT_BUILT : CK_NO_PACK;
     error.message = format("%s for %s; `buildcfg explain op=%s` gives the reason and the fix",
                            what.c_str(), (home ? home : &packs_[0])->target, error.op.c_str());

@@ -51,6 +51,26 @@ class Call(ctypes.Structure):
     )
 
 
+class Operand(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("tensor", Tensor))
+
+
+class Parameter(ctypes.Structure):
+    _fields_ = (*strings("name word"), ("count", c_int32), ("numbers", ctypes.c_double * 8))
+
+
+class Request(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("parameter_count", c_uint32),
+        ("op", c_char_p),
+        ("parameters", POINTER(Parameter)),
+        ("instance", c_char_p),
+        ("stream", c_void_p),
+        ("operands", Operand * 8),
+    )
+
+
 class LastError(ctypes.Structure):
     _fields_ = (
         ("status", c_int32),
@@ -58,6 +78,7 @@ class LastError(ctypes.Structure):
         *strings(
             "message op inputs output layouts epilogue instance architecture target pack_folder"
         ),
+        ("axes", c_char_p),
     )
 
 
@@ -121,6 +142,26 @@ def call(op, *operands, **fields):
     return record
 
 
+def parameter(name, value):
+    if isinstance(value, str):
+        return Parameter(name.encode(), value.encode())
+    return Parameter(name.encode(), None, np.size(value), tuple(np.ravel(value)))
+
+
+def request(op, instance=None, **arguments):
+    arrays = {n: value for n, value in arguments.items() if isinstance(value, Tensor | np.ndarray)}
+    others = [parameter(name, value) for name, value in arguments.items() if name not in arrays]
+    record = Request(ctypes.sizeof(Request), len(others), op.encode(), (Parameter * 12)(*others))
+    record.instance = instance and instance.encode()
+    record.operands = tuple(Operand(n.encode(), operand(value)) for n, value in arrays.items())
+    record.arrays = arrays  # keeps them alive
+    return record
+
+
+def entry(record, name):
+    return f"request_{name}" if isinstance(record, Request) else name
+
+
 class Runtime:
     def __init__(self, path):
         self.library = ctypes.CDLL(str(path))
@@ -141,18 +182,22 @@ class Runtime:
         return function().decode()
 
     def run(self, record):
-        self.invoke("run", byref(record))
+        self.invoke(entry(record, "run"), byref(record))
 
     def choose(self, record):
-        instance = copied(self.result("choose", POINTER(Instance), byref(record)).contents)
+        found = self.result(entry(record, "choose"), POINTER(Instance), byref(record))
+        instance = copied(found.contents)
         instance.target = instance.pack.contents.target.decode()
         return instance
 
     def describe(self, record):
-        return self.result("describe", c_char_p, byref(record)).value.decode()
+        return self.result(entry(record, "describe"), c_char_p, byref(record)).value.decode()
 
-    def infer(self, record):
-        result = self.result("infer_result", Tensor, byref(record))
+    def infer(self, record, name=None):
+        if isinstance(record, Request):
+            result = self.result("request_result", Tensor, byref(record), name and name.encode())
+        else:
+            result = self.result("infer_result", Tensor, byref(record))
         return Dtype(result.dtype).name, result.shape[: result.rank], result.strides[: result.rank]
 
     def device(self, device):

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Literal
 
-from buildcfg.inputs.dtypes import DTYPES
+from buildcfg.inputs.dtypes import DTYPES, EIGHT_BIT_FLOATS
 
 Platform = Literal["amd", "nvidia", "cpu"]
 Mode = Literal["any", "on", "off"]
@@ -84,8 +84,7 @@ class Target:
 
 
 _NARROW = ("fp16", "bf16", "int8")
-_FP8 = ("fp8", "bf8")
-_DL = {"dl": ("fp64", "fp32", *_NARROW)}
+_DL = {"dl": tuple(name for name in DTYPES if name not in EIGHT_BIT_FLOATS)}
 
 _MATRIX_UNITS: dict[str, tuple[str, tuple[str, ...]]] = {
     "CDNA1": ("xdl", ("fp32", *_NARROW)),
@@ -109,7 +108,7 @@ def _amd(
     families: dict[str, tuple[str, ...]] = dict(_DL)
     if matrix:
         family, served = _MATRIX_UNITS[matrix]
-        families = {family: served + (_FP8 if fp8 != "none" else ()), **_DL}
+        families = {family: served + (EIGHT_BIT_FLOATS if fp8 != "none" else ()), **_DL}
     return [
         Target(
             processor=name,
@@ -127,10 +126,21 @@ def _amd(
     ]
 
 
-def _nvidia(name: str, runs_on: tuple[str, ...], fp8: bool = False, wgmma: bool = False) -> Target:
+def _nvidia(name: str, fp8: bool = False, wgmma: bool = False) -> Target:
     families: dict[str, tuple[str, ...]] = {"wgmma": ("fp16", "bf16")} if wgmma else {}
-    families |= {"mma": ("fp64", *_NARROW, *(_FP8 if fp8 else ())), **_DL}
-    return Target(name, "nvidia", runs_on, families, wave=32, fp8="ocp" if fp8 else "none")
+    families |= {"mma": ("fp64", *_NARROW, *(EIGHT_BIT_FLOATS if fp8 else ())), **_DL}
+    return Target(
+        name, "nvidia", (name.removesuffix("a"),), families, wave=32, fp8="ocp" if fp8 else "none"
+    )
+
+
+def _with_later_chips(*targets: Target) -> Iterator[Target]:
+    """A cubin runs on the later chips of its major version, unless its target ends in `a`."""
+    chips = sorted({target.capability for target in targets})
+    for target in targets:
+        last = target.capability if target.name.endswith("a") else target.capability // 10 * 10 + 9
+        later = tuple(f"sm_{chip}" for chip in chips if target.capability <= chip <= last)
+        yield replace(target, runs_on=later)
 
 
 _GFX9 = {"gfx900": 0x2C, "gfx902": 0x2D, "gfx904": 0x2E, "gfx909": 0x31, "gfx90c": 0x32}
@@ -182,12 +192,13 @@ TARGETS: Mapping[str, Target] = {
         *_amd({"gfx12-generic": 0x59, **_GFX12}, 32, (), "RDNA4", "ocp"),
         # Their matrix units have other shapes, for which there are no kernels.
         *_amd({"gfx1250": 0x49, "gfx1251": 0x5A}, 32, fp8="ocp"),
-        # A cubin runs on later chips of its major version.
-        _nvidia("sm_80", ("sm_80", "sm_86", "sm_89")),
-        _nvidia("sm_86", ("sm_86", "sm_89")),
-        _nvidia("sm_89", ("sm_89",), fp8=True),
-        _nvidia("sm_90", ("sm_90",), fp8=True),
-        _nvidia("sm_90a", ("sm_90",), fp8=True, wgmma=True),
+        *_with_later_chips(
+            _nvidia("sm_80"),
+            _nvidia("sm_86"),
+            _nvidia("sm_89", fp8=True),
+            _nvidia("sm_90", fp8=True),
+            _nvidia("sm_90a", fp8=True, wgmma=True),
+        ),
     )
 }
 
@@ -211,6 +222,7 @@ FOREIGN_TARGETS: Mapping[str, Target] = {
         *(t for n in (50, 52, 53, 60, 61, 62, 70, 72, 75, 87, 88) for t in _foreign_nvidia(n)),
         *(t for n in (100, 101, 103, 110, 120, 121) for t in _foreign_nvidia(n, ("", "a", "f"))),
     )
+    if target.name not in TARGETS
 }
 KNOWN_TARGETS: Mapping[str, Target] = {**TARGETS, **FOREIGN_TARGETS}
 

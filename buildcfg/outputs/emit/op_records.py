@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from buildcfg.inputs.catalog import Family
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration, Parameter
-from buildcfg.inputs.catalog.op_folders.op_file import OperandTable, OpFolderFile
+from buildcfg.inputs.catalog.op_folders.op_file import OperandTable
 
 
 def record(kind: str, /, **fields: object) -> str:
@@ -24,13 +24,6 @@ def _text(value: object) -> str:
 
 def _condition(only_for: Mapping[str, tuple[str, ...]]) -> str:
     return "".join(f"{name}:{_text(choices)}" for name, choices in only_for.items())
-
-
-def _arguments(file: OpFolderFile) -> list[str]:
-    if file.arguments is not None:
-        return file.arguments.replace(",", " ").split()
-    inputs = [name for name, each in file.operands.items() if not each.writes]
-    return [*inputs, *filter(None, [file.operands["out"].shape_from]), *file.parameters]
 
 
 def _parameter(name: str, parameter: Parameter) -> str:
@@ -85,7 +78,7 @@ def op_records(declaration: Declaration) -> Iterator[str]:
         forms=file.forms and declaration.forms,
         signatures=[f"{output}:{'+'.join(inputs)}" for inputs, output in declaration.signatures],
         layouts=declaration.layouts,
-        arguments=_arguments(file),
+        arguments=declaration.arguments,
         about=quote(file.about or file.summary),
     )
     yield from (_parameter(name, each) for name, each in declaration.parameters.items())

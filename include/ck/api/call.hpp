@@ -16,8 +16,59 @@ struct Support {
   explicit operator bool() const { return status == CK_OK; }
 };
 
-// The functions of ops.hpp make one. Nothing is checked or computed until it is used.
-class [[nodiscard]] Call {
+namespace detail {
+
+inline ck_status run(const ck_call& call) { return ck_run(&call); }
+inline ck_status run(const ck_request& request) { return ck_request_run(&request); }
+
+inline ck_status choose(const ck_call& call, const ck_instance** instance) {
+  return ck_choose(&call, instance);
+}
+inline ck_status choose(const ck_request& request, const ck_instance** instance) {
+  return ck_request_choose(&request, instance);
+}
+
+}  // namespace detail
+
+// What a Call and a Request have in common. Nothing is checked or computed until one is used.
+template <class Derived>
+class BasicCall {
+ public:
+  // On a GPU it returns once the work is queued on `stream`.
+  void run(Stream stream = nullptr) const { detail::check(detail::run(record(nullptr, stream))); }
+  void run(const Instance& instance, Stream stream = nullptr) const {
+    detail::check(detail::run(record(instance.id, stream)));
+  }
+
+  // Whether any built instance takes the call, or this one does. Pointers may be null.
+  Support support() const { return ask(nullptr); }
+  Support support(const Instance& instance) const { return ask(instance.id); }
+
+  // The instance that run() would launch.
+  const Instance& chosen() const {
+    const ck_instance* instance = nullptr;
+    detail::check(detail::choose(record(nullptr, nullptr), &instance));
+    return *instance;
+  }
+
+ private:
+  auto record(const char* id, Stream stream) const {
+    detail::check_config();
+    auto copy = static_cast<const Derived&>(*this).raw();
+    if (id) copy.instance = id;
+    copy.stream = stream;
+    return copy;
+  }
+
+  Support ask(const char* id) const {
+    const ck_instance* instance = nullptr;
+    const ck_status status = detail::choose(record(id, nullptr), &instance);
+    return {status, status == CK_OK ? "" : ck_last_error()->message};
+  }
+};
+
+// The functions of ops.hpp make one.
+class [[nodiscard]] Call : public BasicCall<Call> {
  public:
   Call(ck_op op, std::initializer_list<Tensor> operands) {
     if (operands.size() > CK_MAX_OPERANDS) throw Error(CK_INVALID_ARGUMENT, "too many operands");
@@ -25,22 +76,6 @@ class [[nodiscard]] Call {
     raw_.op = op;
     ck_tensor* slot = raw_.operands;
     for (const Tensor& operand : operands) *slot++ = operand.raw();
-  }
-
-  // On a GPU it returns once the work is queued on `stream`.
-  void run(Stream stream = nullptr) const { launch(raw_.instance, stream); }
-  void run(const Instance& instance, Stream stream = nullptr) const { launch(instance.id, stream); }
-
-  // Whether any built instance takes the call, or this one does. Pointers may be null.
-  Support support() const { return ask(raw_.instance); }
-  Support support(const Instance& instance) const { return ask(instance.id); }
-
-  // The instance that run() would launch.
-  const Instance& chosen() const {
-    detail::check_config();
-    const ck_instance* instance = nullptr;
-    detail::check(ck_choose(&raw_, &instance));
-    return *instance;
   }
 
   // A dense result for the inputs, with a null pointer. `out` may be absent, except that the
@@ -55,23 +90,6 @@ class [[nodiscard]] Call {
   const ck_call& raw() const { return raw_; }
 
  private:
-  void launch(const char* id, Stream stream) const {
-    detail::check_config();
-    ck_call call = raw_;
-    call.instance = id;
-    call.stream = stream;
-    detail::check(ck_run(&call));
-  }
-
-  Support ask(const char* id) const {
-    detail::check_config();
-    ck_call call = raw_;
-    call.instance = id;
-    const ck_instance* instance = nullptr;
-    const ck_status status = ck_choose(&call, &instance);
-    return {status, status == CK_OK ? "" : ck_last_error()->message};
-  }
-
   ck_call raw_{};
 };
 

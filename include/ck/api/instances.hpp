@@ -1,6 +1,7 @@
 // Which kernels are installed.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,23 +16,11 @@ using Instance = ck_instance;
 // first. An op that was left out has none. A composed op has those of its first part.
 inline std::vector<Instance> instances(std::string_view op = {}, Device device = {}) {
   detail::check_config();
-  if (op == "gemm_add_add_layernorm") {
-    if (instances("normalize", device).empty()) return {};
-    op = "gemm_bias_add_reduce";
-  }
-  const ck_pack* const* packs = nullptr;
-  std::size_t pack_count = 0;
-  const ck_status status = ck_device_packs(device.id, &packs, &pack_count);
-  if (status != CK_NO_PACK) detail::check(status);
+  const ck_instance* const* all = nullptr;
+  std::size_t count = 0;
+  detail::check(ck_instances(std::string(op).c_str(), device.id, &all, &count));
   std::vector<Instance> found;
-  for (std::size_t p = 0; p < pack_count; ++p) {
-    const ck_instance* const* all = nullptr;
-    std::size_t count = 0;
-    detail::check(ck_pack_instances(packs[p], &all, &count));
-    for (std::size_t i = 0; i < count; ++i) {
-      if (op.empty() || op == all[i]->op) found.push_back(*all[i]);
-    }
-  }
+  for (std::size_t i = 0; i < count; ++i) found.push_back(*all[i]);
   return found;
 }
 

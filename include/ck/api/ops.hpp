@@ -1,4 +1,5 @@
-// A function for each op. The result comes first; ck.h has the rules for each operand.
+// A function for each op that ck_call numbers. The result comes first; ck.h has the rules for each
+// operand.
 #pragma once
 
 #include <cstdint>

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ck/core/arguments.hpp"
+#include "ck/core/dtype_rows.hpp"
 #include "ck/core/function_names.hpp"
 
 namespace ck::cpu {
@@ -25,8 +26,9 @@ struct Range {
 };
 
 // How the elements of an operand are stored. `real` is Real itself.
-enum class Storage : int { real, fp16, bf16, fp8, bf8, int8 };
-inline constexpr int storage_count = 6;
+#define CK_ROW(name) name,
+enum class Storage : int { real, CK_NARROW_DTYPES(CK_ROW) count };
+#undef CK_ROW
 
 // x becomes (x - center) * scale.
 struct Standardization {
@@ -44,8 +46,8 @@ struct Routines {
                          index_t columns);
 
   // By Storage. Routines<double> has only `real`, and no result is written as an 8-bit type.
-  Read read[storage_count];
-  Write write[storage_count];
+  Read read[int(Storage::count)];
+  Write write[int(Storage::count)];
   void (*clear)(const Block<Real>& to, index_t rows, index_t columns);
 
   // to += x y, element by element. Column strides are one, but that of y may be zero.

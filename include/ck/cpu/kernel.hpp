@@ -29,11 +29,10 @@ CK_INLINE const Routines<real_t<T>>& routines(const Context& context) {
 
 template <class T>
 constexpr Storage storage_of() {
-  if constexpr (is_same<T, dtype::fp16>) return Storage::fp16;
-  if constexpr (is_same<T, dtype::bf16>) return Storage::bf16;
-  if constexpr (is_same<T, dtype::fp8>) return Storage::fp8;
-  if constexpr (is_same<T, dtype::bf8>) return Storage::bf8;
-  if constexpr (is_same<T, dtype::int8>) return Storage::int8;
+#define CK_ROW(name) \
+  if constexpr (is_same<T, dtype::name>) return Storage::name;
+  CK_NARROW_DTYPES(CK_ROW)
+#undef CK_ROW
   return Storage::real;
 }
 

@@ -17,12 +17,15 @@ std::string feature_conflict(const std::string& architecture, const char* featur
                 on ? "on" : "off");
 }
 
-int preference(const Pack& pack) {
+int closeness(const Pack& pack) {
   const std::string_view target = pack.target;
   // A cubin runs on later chips of its generation too; the newest and most specific is best.
   if (target.starts_with("sm_")) return 2 * std::atoi(pack.target + 3) + target.ends_with('a');
   return (pack.generic ? 0 : 4) + is_fixed(pack.xnack) + is_fixed(pack.sramecc);
 }
+
+// A user's copy of one of the library's ops ties with it, and is to win.
+int preference(const Pack& pack) { return closeness(pack) + (pack.package.empty() ? 0 : 1000); }
 
 }  // namespace
 

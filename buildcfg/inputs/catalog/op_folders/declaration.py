@@ -52,6 +52,14 @@ class Declaration:
     def name(self) -> str:
         return self.file.op
 
+    @property
+    def arguments(self) -> list[str]:
+        """Of its function, but for the results. Those after a `*` are keywords."""
+        if self.file.arguments is not None:
+            return self.file.arguments.replace(",", " ").split()
+        inputs = [name for name, each in self.operands.items() if not each.writes]
+        return [*inputs, *filter(None, [self.operands["out"].shape_from]), *self.file.parameters]
+
     @cached_property
     def abi(self) -> str:
         """A hash of what its kernels take for granted. A new default or axis value leaves it."""

@@ -28,13 +28,13 @@ constexpr RealLoops<Real> make_real_loops() {
                           .exponentiate = Span::exponentiate,
                           .standardize = Span::standardize};
   if constexpr (is_same<Real, float>) {
-    routines.read[int(Storage::fp16)] = read_block<dtype::fp16, Real, lanes>;
-    routines.read[int(Storage::bf16)] = read_block<dtype::bf16, Real, lanes>;
-    routines.read[int(Storage::fp8)] = read_block<dtype::fp8, Real, lanes>;
-    routines.read[int(Storage::bf8)] = read_block<dtype::bf8, Real, lanes>;
-    routines.read[int(Storage::int8)] = read_block<dtype::int8, Real, lanes>;
-    routines.write[int(Storage::fp16)] = write_block<dtype::fp16, Real, lanes>;
-    routines.write[int(Storage::bf16)] = write_block<dtype::bf16, Real, lanes>;
+    const auto add = [&routines]<class T>(Storage storage, T) {
+      routines.read[int(storage)] = read_block<T, Real, lanes>;
+      if constexpr (sizeof(T) == 2) routines.write[int(storage)] = write_block<T, Real, lanes>;
+    };
+#define CK_ROW(name) add(Storage::name, dtype::name{});
+    CK_NARROW_DTYPES(CK_ROW)
+#undef CK_ROW
   }
   // Two vectors of b and one of a leave 13 of 16 registers for sums, or 29 of AVX-512's 32.
   using Wide = OuterProductTile<Real, lanes, WideShape<Bytes == 64 ? 12 : 6>>;
