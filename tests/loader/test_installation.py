@@ -14,8 +14,7 @@ import pytest
 
 import buildcfg
 from buildcfg.base.version import VERSION
-from ck_kernels import _abi, _dtypes, _inventory, _record
-from ck_kernels._ops import conv, gemm, rows
+from ck_kernels import _abi, _dtypes, _runtime
 from tests.loader.installs import SOURCE, install, run
 
 ROOT = SOURCE.parents[1]
@@ -57,7 +56,8 @@ def test_build_info_and_instances_are_the_manifests(ck, cpu_root):
 
 
 def test_the_loader_knows_the_catalog_and_the_version(ck):
-    assert set(_inventory.OPS) == set(buildcfg.load(environ={}).catalog.ops)
+    forms = {form for each in _runtime.declarations().values() for form in each.forms}
+    assert forms == set(buildcfg.load(environ={}).catalog.ops)
     assert ck.__version__ == VERSION
     assert all(inspect.getdoc(getattr(ck, name)) for name in ck.__all__)
 
@@ -176,12 +176,13 @@ def test_the_quick_start(ck, monkeypatch, capsys):
 def test_the_declarations_are_those_of_the_header():
     facts = {
         "sizeof(ck_tensor)": _abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size,
-        "offsetof(ck_call, stream)": 4 + _abi.CALL_OP.size,
-        "offsetof(ck_call, operands) - offsetof(ck_call, variant)": _abi.CALL_PARAMETERS.size,
+        "offsetof(ck_request, stream)": _abi.REQUEST_HEAD.size,
+        "offsetof(ck_request, operands)": _abi.REQUEST_HEAD.size + _abi.POINTER_BYTES,
+        "sizeof(ck_operand)": 2 * _abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size,
         "CK_DEVICE(1, 0)": _abi.ORDINALS,
     }
     structs = {"error": _abi.Failure, "device_info": _abi.DeviceInfo, "pack": _abi.Pack}
-    for name, struct in {**structs, "instance": _abi.Instance}.items():
+    for name, struct in {**structs, "instance": _abi.Instance, "parameter": _abi.Parameter}.items():
         facts[f"sizeof(ck_{name})"] = ctypes.sizeof(struct)
         for field, _ in struct._fields_:
             facts[f"offsetof(ck_{name}, {field})"] = getattr(struct, field).offset
@@ -190,10 +191,6 @@ def test_the_declarations_are_those_of_the_header():
             facts[f"CK_{name}"] = value
     for dtype in _dtypes.DTYPES:
         facts[f"CK_{dtype.name.upper()}{'_FNUZ' * dtype.array_name.endswith('fnuz')}"] = dtype.code
-    ops = [
-        op for part in (gemm, conv, rows) for op in vars(part).values() if type(op) is _record.Op
-    ]
-    facts["CK_OP_LAYERNORM"] = len({op.code for op in ops})
     checks = (f'static_assert({fact} == {value}, "{fact}");' for fact, value in facts.items())
     source = "\n".join(["#include <ck/ck.h>", *checks])
     command = ["c++", "-fsyntax-only", f"-I{ROOT / 'include'}", "-x", "c++", "-"]

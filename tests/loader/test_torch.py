@@ -106,7 +106,7 @@ def test_a_host_first_input_waits_for_the_stream_of_a_gpu_tensor(ck, torch, a):
         mock.patch.object(TorchKind, "device", lambda _, x, name: gpu if x is b else _devices.HOST),
         mock.patch.object(torch._C, "_cuda_getCurrentRawStream", lambda _: 777, create=True),
     ):
-        call = Call(Request(Op(1, ("out", "a", "b"), 2), b"", "cuda:0"), [None, a, b])
+        call = Call(Request(Op("gemm", ("out", "a", "b"), ("a", "b")), (), "cuda:0"), [None, a, b])
     assert (call.stream, call.other_streams) == (0, {777})
 
 

@@ -5,13 +5,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from ck_kernels._inventory import OPS
+from buildcfg.inputs.catalog import load_catalog
 from tests.ops import harness
 from tests.ops.harness import builders
 from tests.ops.harness.operands import RAGGED
 
 
-@pytest.mark.parametrize("op", [op for op in OPS if op != "gemm_add_add_layernorm"])
+@pytest.mark.parametrize("op", [op.name for op in load_catalog().ops.values() if not op.needs])
 def test_every_instance_is_right(ck, op):
     harness.check_instances(ck.instances(op, target="cpu"), "cpu")
 

@@ -12,6 +12,10 @@ instance
     The id of the kernel to run, or a record from `instances()`, in place of dispatch's choice.
 """
 
+# ruff: noqa: F403, F405
+from typing import TYPE_CHECKING
+
+from ck_kernels import ops
 from ck_kernels._devices import Device, devices
 from ck_kernels._errors import (
     ArgumentError,
@@ -24,18 +28,9 @@ from ck_kernels._errors import (
 )
 from ck_kernels._installation import get_cmake_dir, get_include
 from ck_kernels._inventory import BuildInfo, Instance, build_info, has, instances
-from ck_kernels._ops.conv import conv_bwd_data, conv_bwd_weight, conv_fwd, conv_fwd_quant
-from ck_kernels._ops.gemm import (
-    batched_gemm,
-    batched_gemm_multi_d,
-    gemm,
-    gemm_add_add_layernorm,
-    gemm_bias_add_reduce,
-    gemm_multi_d,
-    gemm_quant,
-    gemm_reduce,
-)
-from ck_kernels._ops.rows import elementwise, layernorm, normalize, reduce, softmax
+from ck_kernels._ops import installed as _installed
+from ck_kernels._ops.generated import *
+from ck_kernels._ops.matmul import batched_gemm, gemm
 from ck_kernels._runtime import set_tuning_file
 
 __version__ = "0.1.0"
@@ -52,27 +47,37 @@ __all__ = [
     "PackError",
     "UnsupportedError",
     "batched_gemm",
-    "batched_gemm_multi_d",
     "build_info",
+    "devices",
+    "gemm",
+    "get_cmake_dir",
+    "get_include",
+    "has",
+    "instances",
+    "ops",
+    "set_tuning_file",
+]
+# derived: functions
+__all__ += [
+    "batched_gemm_multi_d",
     "conv_bwd_data",
     "conv_bwd_weight",
     "conv_fwd",
     "conv_fwd_quant",
-    "devices",
     "elementwise",
-    "gemm",
     "gemm_add_add_layernorm",
     "gemm_bias_add_reduce",
     "gemm_multi_d",
     "gemm_quant",
     "gemm_reduce",
-    "get_cmake_dir",
-    "get_include",
-    "has",
-    "instances",
     "layernorm",
     "normalize",
     "reduce",
-    "set_tuning_file",
     "softmax",
 ]
+# end derived
+
+if not TYPE_CHECKING:  # which would take any misspelt name for an op
+
+    def __getattr__(name: str) -> object:
+        return _installed.function(name, __name__, vars(ops))

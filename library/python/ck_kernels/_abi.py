@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_size_t, c_uint64, c_void_p
 from typing import Any, Final
 
 INTERFACE_VERSION: Final = 1
@@ -30,16 +30,9 @@ CUDA: Final = 2
 ORDINALS: Final = 65536  # a ck_device is platform * ORDINALS + ordinal
 
 READ_ONLY: Final = 1
-RELU: Final = 1
-KEEP_DIMS: Final = 2
-Y_IS_ALPHA: Final = 4
 
-# A ck_call is packed rather than filled field by field, which is many times faster. Its parts are
-# size, the op's fields, stream, instance, the op's parameters, and a ck_tensor for each operand.
-CALL_OP: Final = struct.Struct("=iIi")  # op, flags, zero_point
-VARIANT_BYTES: Final = 40
-# variant, alpha, beta, epsilon, axis, axes, groups, stride, padding, dilation
-CALL_PARAMETERS: Final = struct.Struct(f"={VARIANT_BYTES}sdddiIq3q3q3q")
+# A ck_request is packed rather than filled field by field, which is many times faster.
+REQUEST_HEAD: Final = struct.Struct("=IIQQQ")  # size, parameter_count, op, parameters, instance
 # All that follows `data`: dtype, device, flags, rank, shape, strides.
 TENSOR_LAYOUT: Final = struct.Struct(f"=iiIi{MAX_RANK}q{MAX_RANK}q")
 POINTER_BYTES: Final = 8
@@ -58,6 +51,12 @@ class Failure(ctypes.Structure):
         *_strings("message op inputs output layouts epilogue instance architecture target"),
         *_strings("pack_folder axes"),
     )
+
+
+class Parameter(ctypes.Structure):
+    """ck_parameter."""
+
+    _fields_ = (*_strings("name word"), ("count", c_int32), ("numbers", c_double * MAX_RANK))
 
 
 class DeviceInfo(ctypes.Structure):
@@ -90,8 +89,8 @@ class Instance(ctypes.Structure):
 PackList = POINTER(POINTER(Pack))
 InstanceList = POINTER(POINTER(Instance))
 
-# Functions that return a ck_status. ck_run has no entry: it takes one bytes object, which ctypes
-# passes soonest when there is no prototype to check.
+# Functions that return a ck_status. ck_request_run has no entry: it takes one bytes object, which
+# ctypes passes soonest when there is no prototype to check.
 ARGUMENT_TYPES: Final[dict[str, tuple[Any, ...]]] = {
     "ck_set_hip_path": (c_char_p,),
     "ck_device_count": (c_int32, POINTER(c_int32)),
@@ -105,7 +104,8 @@ ARGUMENT_TYPES: Final[dict[str, tuple[Any, ...]]] = {
     "ck_packs": (POINTER(PackList), POINTER(c_size_t)),
     "ck_device_packs": (c_int32, POINTER(PackList), POINTER(c_size_t)),
     "ck_pack_instances": (POINTER(Pack), POINTER(InstanceList), POINTER(c_size_t)),
-    "ck_infer_result": (c_char_p, c_char_p),
+    "ck_request_result": (c_char_p, c_char_p, c_char_p),
+    "ck_declarations": (POINTER(c_char_p),),
     "ck_set_tuning_file": (c_char_p,),
 }
 

@@ -10,7 +10,7 @@ from ck_kernels._arrays import kind_of
 from ck_kernels._arrays.kind import NativeKind
 from ck_kernels._arrays.view import Layout, View
 from ck_kernels._errors import ArgumentError, DtypeError
-from ck_kernels._record import Op, Record
+from ck_kernels._record import Op, Record, Value
 
 Views = list[View | None]
 
@@ -21,11 +21,11 @@ class Request(NamedTuple):
     """All of a call but its arrays. The fast path builds it as a plain tuple."""
 
     op: Op
-    settings: bytes
+    values: tuple[Value, ...]  # of the op's parameters
     device: Any = None
     instance: Any = None
     out_dtype: Any = None
-    out_shape: tuple[int, ...] | None = None  # of the backward convolutions
+    out_shape: tuple[int, ...] | None = None  # where the inputs do not settle it
     matmul: bool = False  # whether a and b may be vectors, as in `a @ b`
 
 
@@ -34,11 +34,11 @@ class Call:
 
     def __init__(self, request: Request, arrays: list[Any]) -> None:
         self.request, self.arrays, op = request, arrays, request.op
-        self.written = (0, *op.statistics)
+        self.written = op.written
         self.kinds = {
             slot: kind_of(array, op.operands[slot])
             for slot, array in enumerate(arrays)
-            if array is not None or 1 <= slot <= op.required
+            if array is not None or slot in op.required
         }
         # The first input decides the kind and the home of the results, and the stream.
         self.kind = self.kinds[1]
@@ -133,7 +133,7 @@ class Call:
         if request.out_dtype is not None:
             dtype = _dtypes.parse("out_dtype", request.out_dtype)
         if out is None:
-            layout = self._infer(dtype)
+            layout = self._infer(0, dtype)
             self._allocate(0, layout)
         else:
             layout = out.layout
@@ -141,17 +141,20 @@ class Call:
                 raise DtypeError(
                     f"out is {layout.dtype.name} and out_dtype is {dtype.name}; they must agree"
                 )
-            wanted = self._infer(layout.dtype).shape if self._vector_axes() else request.out_shape
+            wanted = (
+                self._infer(0, layout.dtype).shape if self._vector_axes() else request.out_shape
+            )
             if wanted not in (None, layout.shape):
                 raise ArgumentError(f"out has shape {layout.shape}, and the result has {wanted}")
-        for slot in request.op.statistics:
+        for slot in request.op.results:
             if self.arrays[slot] is None:
-                self._allocate(slot, Layout.dense(_dtypes.FP32, layout.shape[:-1]))
+                self._allocate(slot, self._infer(slot, layout.dtype))
 
-    def _infer(self, dtype: _dtypes.Dtype) -> Layout:
+    def _infer(self, slot: int, dtype: _dtypes.Dtype) -> Layout:
+        """A result's layout, if `out` has this data type."""
         asked = Layout.dense(dtype, self.request.out_shape or ())
         record = self._record([View(0, asked, self.device, False, None), *self.placed[1:]])
-        layout = record.infer_result()
+        layout = record.result(slot)
         shape = list(layout.shape)
         for axis in self._vector_axes():
             del shape[len(layout.shape) + axis]
@@ -181,7 +184,7 @@ class Call:
             for slot in (0, 1 if axis == -2 else 2):
                 views[slot] = _with_axis(views[slot], axis)
         request = self.request
-        return Record(request.op, request.settings, views, request.instance, self.stream)
+        return Record(request.op, request.values, views, request.instance, self.stream)
 
 
 def _with_axis(view: View | None, axis: int) -> View | None:

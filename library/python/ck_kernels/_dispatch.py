@@ -23,9 +23,9 @@ class _Plan:
         "address",
         "allocators",
         "before_read",
-        "ck_run",
         "fields",
         "inputs",
+        "launch",
         "outs",
         "pack",
         "record",
@@ -34,14 +34,13 @@ class _Plan:
     )
 
     def __init__(self, call: Call, kind: NativeKind, record: Record) -> None:
-        self.record = record  # owns the pinned instance's name
+        self.record = record  # owns the parameters, and the pinned instance's name
         self.fields, self.pack = record.fields, record.pack
-        self.ck_run = _runtime.library().ck_run
+        self.launch = _runtime.library().ck_request_run
         self.address, self.stream = kind.address, kind.stream_getter(call.device)
         self.before_read, self.inputs = kind.before_read, call.inputs_of(kind)
         self.allocators = tuple(call.allocators.items())
-        given = (slot for slot, view in enumerate(call.views) if view is not None)
-        self.slots = tuple((slot, record.address_field(slot)) for slot in given)
+        self.slots = tuple(record.address_fields.items())
         self.outs = tuple(
             (kind.before_write, slot, call.request.op.operands[slot])
             for slot in call.written
@@ -78,11 +77,11 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
                 fields[field] = address(arrays[slot])
         except RuntimeError:  # under torch.func, a new result has no memory of its own
             return _run_anew(request, arrays)
-        status = plan.ck_run(plan.pack(*fields))
+        status = plan.launch(plan.pack(*fields))
         if not status:
             return arrays[0]
         if status != _abi.UNALIGNED:
-            raise _runtime.last_error()
+            raise plan.record.error()
     return _run_anew(request, arrays)
 
 

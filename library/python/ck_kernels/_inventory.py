@@ -6,34 +6,27 @@ import ctypes
 import fnmatch
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Final, TypedDict
 
 from ck_kernels import _abi, _devices, _dtypes, _installation, _runtime
+from ck_kernels._declarations import fields_of
 from ck_kernels._errors import ArgumentError, PackError, suggestion
 from ck_kernels._forking import importing
 
-OPS: Final = (
-    "gemm",
-    "batched_gemm",
-    "gemm_multi_d",
-    "batched_gemm_multi_d",
-    "gemm_reduce",
-    "gemm_bias_add_reduce",
-    "gemm_quant",
-    "gemm_add_add_layernorm",
-    *(f"conv{n}d_{kind}" for kind in ("fwd", "bwd_data", "bwd_weight") for n in (1, 2, 3)),
-    "conv2d_fwd_quant",
-    "elementwise",
-    "reduce",
-    "softmax",
-    "normalize",
-    "layernorm",
+_TARGET_NAME: Final = r"cpu|sm_\d+[af]?|gfx[0-9a-f]+((-\d+)?-generic)?(:(xnack|sramecc)[+-])*"
+_NAMED_FIELDS: Final = (
+    "id",
+    "op",
+    "output",
+    "layout",
+    "family",
+    "tile",
+    "epilogue",
+    "symbol",
+    "unit",
 )
-_COMPOSED: Final = "gemm_add_add_layernorm"
-_TARGET_NAME: Final = r"cpu|sm_\d+a?|gfx[0-9a-f]+((-\d+)?-generic)?(:(xnack|sramecc)[+-])*"
-_NAMED_FIELDS: Final = ("id", "op", "output", "layout", "family", "tile", "epilogue", "symbol")
 
 
 @dataclass(frozen=True)
@@ -47,6 +40,7 @@ class Instance:
         target: Of its pack.
         unit: The kernel library that holds it.
         parameters: The rest of its record, such as `threads` and `tile_m`.
+        axes: What a call selects besides types and layout, such as {"epilogue": "bias"}.
     """
 
     id: str
@@ -61,6 +55,7 @@ class Instance:
     symbol: str = field(repr=False)
     unit: str = field(repr=False)
     parameters: Mapping[str, int | str] = field(repr=False, compare=False)
+    axes: Mapping[str, int | str] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return self.id
@@ -107,13 +102,13 @@ def instances(
         target: A target ("gfx11-generic"), a chip that it runs on ("gfx1100"), a family ("gfx11"),
             or a device ("cuda:0").
     """
-    ops = OPS if op is None else _match_ops(op)
+    ops = None if op is None else _match_ops(op)
     name = None if dtype is None else _dtypes.parse("dtype", dtype).name
     return [
         instance
         for pack in _packs(target)
         for instance in _instances_of(ctypes.addressof(pack.handle.contents))
-        if instance.op in ops and (name is None or name in instance.dtypes)
+        if (ops is None or instance.op in ops) and (name is None or name in instance.dtypes)
     ]
 
 
@@ -125,24 +120,35 @@ def has(op: str, dtype: Any = None, target: str | _devices.Device | None = None)
     given = dtype if isinstance(dtype, (tuple, list)) else [] if dtype is None else [dtype]
     names = tuple(_dtypes.parse("dtype", each).name for each in given)
     signatures = [instance.dtypes for instance in instances(op, target=target)]
-    if _COMPOSED in _match_ops(op):
+    composed = {name for name, each in _runtime.declarations().items() if each.steps}
+    if wanted := composed & _match_ops(op):
         for pack in _packs(target):
-            composed = _installation.read_json(pack.folder, "manifest.json")["composed"]
-            signatures += [(row["dtype"],) * 2 for row in composed if row["op"] == _COMPOSED]
-    return any(not names or found in (names, names * 2) for found in signatures)
+            rows = _installation.read_json(pack.folder, "manifest.json")["composed"]
+            signatures += [(row["dtype"],) * len(names) for row in rows if row["op"] in wanted]
+    if len(names) == 1:
+        return any({*found} == {*names} for found in signatures)
+    return names in signatures if names else bool(signatures)
 
 
-def _match_ops(word: str) -> Sequence[str]:
-    pattern = str(word).strip().lower()
-    if pattern in OPS:
-        return [pattern]
-    # The function conv_fwd serves conv1d_fwd, conv2d_fwd and conv3d_fwd.
-    found = fnmatch.filter(OPS, re.sub("^conv_", "conv?d_", pattern))
-    if not found:
-        functions = {re.sub(r"^conv\dd", "conv", op) for op in OPS}
-        hint = suggestion(pattern, {*OPS, *functions}) or f"; the ops are {', '.join(OPS)}"
-        raise ArgumentError(f"op is {word!r}, which is no op of ck_kernels{hint}")
-    return found
+def op_names() -> dict[str, str]:
+    """The function for each name that an op is called or selected by."""
+    declared = _runtime.declarations().items()
+    return {form: name for name, each in declared for form in (name, *each.forms)}
+
+
+def no_such_op(word: str) -> str:
+    """The end of a sentence that says so."""
+    names = sorted(op_names())
+    hint = suggestion(word, names) or f"; the ops are {', '.join(names)}"
+    refused = (pack for pack in _runtime.packs() if pack.refusal)
+    return hint + "".join(f"\nThe pack in {p.folder} is not used: {p.refusal}" for p in refused)
+
+
+def _match_ops(word: str) -> set[str]:
+    names, pattern = op_names(), str(word).strip().lower()
+    if not (found := fnmatch.filter(names, pattern)):
+        raise ArgumentError(f"op is {word!r}, which is no op of ck_kernels{no_such_op(pattern)}")
+    return {form for form, function in names.items() if form in found or function in found}
 
 
 def _packs(target: str | _devices.Device | None) -> list[_runtime.Pack]:
@@ -176,19 +182,20 @@ def _instances_of(pack_address: int) -> tuple[Instance, ...]:
     handles, count = _abi.InstanceList(), ctypes.c_size_t()
     _runtime.check(_runtime.library().ck_pack_instances(pack, handles, count))
     target = _runtime.text(pack.target)
-    return tuple(_read_instance(handles[index].contents, target) for index in range(count.value))
+    axes = {form: each.axes for each in _runtime.declarations().values() for form in each.forms}
+    return tuple(_read_instance(handles[i].contents, target, axes) for i in range(count.value))
 
 
-def _read_instance(instance: _abi.Instance, target: str) -> Instance:
-    pairs = (word.partition("=") for word in _runtime.text(instance.record).split()[1:])
-    parameters: dict[str, int | str] = {
+def _read_instance(instance: _abi.Instance, target: str, axes: Mapping[str, list[str]]) -> Instance:
+    record = fields_of(_runtime.text(instance.record))
+    values: dict[str, int | str] = {
         key: int(value) if value.removeprefix("-").isdecimal() else value
-        for key, _, value in pairs
-        if key not in (*_NAMED_FIELDS, "inputs", "unit")
+        for key, value in record.items()
     }
     return Instance(
-        **{name: _runtime.text(getattr(instance, name)) for name in (*_NAMED_FIELDS, "unit")},
+        **{name: _runtime.text(getattr(instance, name)) for name in _NAMED_FIELDS},
         dtypes=tuple(_runtime.text(instance.inputs).split(",")),
         target=target,
-        parameters=parameters,
+        parameters={key: values[key] for key in values if key not in (*_NAMED_FIELDS, "inputs")},
+        axes={key: values[key] for key in axes.get(record["op"], ()) if key in values},
     )

@@ -1,93 +1,118 @@
-"""Packs a ck_call."""
+"""Packs a ck_request."""
 
 from __future__ import annotations
 
 import ctypes
 import re
 import struct
-from collections.abc import Sequence
-from typing import Any, Final, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Final, TypeAlias
 
 from ck_kernels import _abi, _dtypes, _runtime
 from ck_kernels._arrays.view import Layout, View
 from ck_kernels._errors import ArgumentError, DtypeError
 
 STREAM_FIELD: Final = 1  # in Record.fields
-_EMPTY_SLOT: Final = bytes(_abi.TENSOR_LAYOUT.size)
+_NAMES: dict[str, ctypes.Array[ctypes.c_char]] = {}
+
+# Of a parameter: a word, whole numbers, or a packed double, which as a key tells 0.0 from -0.0 and
+# finds a NaN again. None leaves it out.
+Value: TypeAlias = str | int | tuple[int, ...] | bytes | None
 
 
-class Op(NamedTuple):
-    code: int  # ck_op
-    operands: tuple[str, ...]  # what the Python function calls each slot
-    required: int  # how many slots from 1 on must be given, apart from statistics
-    statistics: tuple[int, ...] = ()  # the slots that it writes besides 0
-    composed: str = ""  # its name, if it runs the kernels of other ops
-    shape_argument: str = ""  # the argument that gives the result's shape, if there is one
+class Op:
+    """The names behind the values and arrays that a function passes. Its hash is its identity."""
 
-
-def make_settings(
-    op: Op,
-    *,
-    flags: int = 0,
-    zero_point: int = 0,
-    variant: bytes = b"",
-    alpha: float = 0.0,
-    beta: float = 0.0,
-    epsilon: float = 0.0,
-    axis: int = 0,
-    axes: int = 0,
-    window: Sequence[int] = (0,) * 10,
-) -> bytes:
-    """All of a call but its operands, stream and instance. `window` starts with the groups."""
-    return _abi.CALL_OP.pack(op.code, flags, zero_point) + _abi.CALL_PARAMETERS.pack(
-        variant, alpha, beta, epsilon, axis, axes, *window
-    )
+    def __init__(
+        self,
+        name: str,
+        operands: Sequence[str],  # by slot: `out`, the inputs, and then the other results
+        required: Sequence[str],
+        written: Sequence[str] = ("out",),
+        results: Sequence[str] = ("out",),  # those that are allocated if they are not given
+        parameters: Sequence[str] = (),
+        choices: Mapping[str, Sequence[str]] | None = None,
+        shape_from: str = "",  # the argument that gives the shape of `out`
+        composed: bool = False,
+    ) -> None:
+        self.name, self.operands, self.parameters = name, operands, parameters
+        self.required, self.written, self.results = (
+            [operands.index(each) for each in names] for names in (required, written, results)
+        )
+        self.choices, self.shape_from, self.composed = choices or {}, shape_from, composed
 
 
 class Record:
-    """A ck_call as a few `fields`, of which the stream and the addresses can be replaced.
+    """A ck_request as a few `fields`, of which the stream and the addresses can be replaced.
 
-    `pack(*fields)` gives new bytes each time, so threads can share a record.
+    `pack(*fields)` gives new bytes each time, so threads can share a record. They point into it.
     """
 
     def __init__(
-        self, op: Op, settings: bytes, views: Sequence[View | None], instance: Any, stream: int
+        self,
+        op: Op,
+        values: Sequence[Value],
+        views: Sequence[View | None],
+        instance: Any,
+        stream: int,
     ) -> None:
         self._op = op
         self._instance = None if instance is None else _c_string(instance)
-        parameters = settings[_abi.CALL_OP.size :]
-        operands = f"Q{_abi.TENSOR_LAYOUT.size}s" * len(views)
-        layout = struct.Struct(f"={4 + _abi.CALL_OP.size}sQ{8 + len(parameters)}s{operands}")
-        pinned = 0 if self._instance is None else ctypes.addressof(self._instance)
+        pairs = zip(op.parameters, values, strict=True)
+        given = [_parameter(name, value) for name, value in pairs if value is not None]
+        self._parameters = (_abi.Parameter * len(given))(*given)
+        self.fields: list[bytes | int] = [b"", stream]
+        self.address_fields: dict[int, int] = {}  # by slot
+        for slot, (name, view) in enumerate(zip(op.operands, views, strict=True)):
+            if view is not None:
+                self.address_fields[slot] = len(self.fields) + 1
+                self.fields += (_address_of(name), view.address, _tensor(view, name))
+        operands = f"QQ{_abi.TENSOR_LAYOUT.size}s" * len(self.address_fields)
+        layout = struct.Struct(f"={_abi.REQUEST_HEAD.size}sQ{operands}")
         self.pack = layout.pack
-        self.fields: list[bytes | int] = [
-            struct.pack("=I", layout.size) + settings[: _abi.CALL_OP.size],
-            stream,
-            struct.pack("=Q", pinned) + parameters,
-        ]
-        for name, view in zip(op.operands, views, strict=True):
-            self.fields += (0, _EMPTY_SLOT) if view is None else (view.address, _tensor(view, name))
-
-    @staticmethod
-    def address_field(slot: int) -> int:
-        return 3 + 2 * slot
+        self.fields[0] = _abi.REQUEST_HEAD.pack(
+            layout.size,
+            len(given),
+            _address_of(op.name),
+            ctypes.addressof(self._parameters),
+            0 if self._instance is None else ctypes.addressof(self._instance),
+        )
 
     def run(self) -> None:
-        if _runtime.library().ck_run(self.pack(*self.fields)) != _abi.OK:
-            raise _runtime.last_error(self._op.composed)
+        if _runtime.library().ck_request_run(self.pack(*self.fields)) != _abi.OK:
+            raise self.error()
 
-    def infer_result(self) -> Layout:
+    def error(self) -> Exception:
+        return _runtime.last_error(self._op.name if self._op.composed else "")
+
+    def result(self, slot: int) -> Layout:
         tensor = ctypes.create_string_buffer(_abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size)
-        if _runtime.library().ck_infer_result(self.pack(*self.fields), tensor) != _abi.OK:
-            error = _runtime.last_error()
-            if self._op.shape_argument and type(error) is ArgumentError:
+        name, shape_from = self._op.operands[slot].encode(), self._op.shape_from
+        if _runtime.library().ck_request_result(self.pack(*self.fields), name, tensor) != _abi.OK:
+            error = self.error()
+            if shape_from and type(error) is ArgumentError:
                 # The runtime gets that argument as the shape of its operand `out`.
-                named = re.sub(r"\b(operand )?out\b", self._op.shape_argument, str(error))
-                error = ArgumentError(named)
+                error = ArgumentError(re.sub(r"\b(operand )?out\b", shape_from, str(error)))
             raise error
         code, _, _, rank, *axes = _abi.TENSOR_LAYOUT.unpack_from(tensor, _abi.POINTER_BYTES)
         shape, strides = axes[:rank], axes[_abi.MAX_RANK :][:rank]
         return Layout.counted_in_elements(_dtypes.BY_CODE[code], shape, strides)
+
+
+def _address_of(name: str) -> int:
+    """It stays valid for good, even if two threads come here at once."""
+    if name not in _NAMES:
+        _NAMES.setdefault(name, ctypes.create_string_buffer(name.encode()))
+    return ctypes.addressof(_NAMES[name])
+
+
+def _parameter(name: str, value: Value) -> _abi.Parameter:
+    if isinstance(value, str):
+        return _abi.Parameter(name.encode(), value.encode())
+    if isinstance(value, bytes):
+        value = struct.unpack("d", value)
+    numbers = value if isinstance(value, tuple) else (value,)
+    return _abi.Parameter(name.encode(), None, len(numbers), numbers)
 
 
 def _c_string(instance: Any) -> ctypes.Array[ctypes.c_char]:

@@ -7,7 +7,7 @@ import functools
 import os
 from typing import Any, NamedTuple
 
-from ck_kernels import _abi, _errors, _installation, _pip_rocm
+from ck_kernels import _abi, _declarations, _errors, _installation, _pip_rocm
 from ck_kernels._forking import importing
 
 _EXCEPTIONS: dict[int, type[_errors.Error]] = {
@@ -58,6 +58,14 @@ def library() -> ctypes.CDLL:
             raise _errors.PackError(text(runtime.ck_last_error().contents.message))
     runtime.ck_set_hip_path(os.fsencode(_pip_rocm.hip_path()))
     return runtime
+
+
+@functools.cache
+def declarations() -> dict[str, _declarations.Declaration]:
+    """Of the library's ops, built or not, and of those that the packs bring."""
+    records = ctypes.c_char_p()
+    check(library().ck_declarations(records))
+    return _declarations.read(text(records.value))
 
 
 def last_error(composed_op: str = "") -> _errors.Error:

@@ -40,7 +40,7 @@ def chosen(problem, model, device):
 
     def choose(record):
         call = record.pack(*record.fields)
-        _runtime.check(_runtime.library().ck_choose(call, ctypes.byref(instance)))
+        _runtime.check(_runtime.library().ck_request_choose(call, ctypes.byref(instance)))
 
     inputs = {name: phantom(operand) for name, operand in problem.inputs.items()}
     outputs = [SimpleNamespace(array=phantom(operand)) for operand in problem.outputs.values()]
