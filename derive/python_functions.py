@@ -11,7 +11,7 @@ from buildcfg.outputs.emit.op_records import declaration_records
 from derive import NOTICE, ROOT, filled, table
 
 _LOADER = "library/python/ck_kernels"
-# Those of _ops/matmul.py, as the manual shows them.
+# Those of _functions/matmul.py, as the manual shows them.
 _BY_HAND = dict.fromkeys(("gemm", "batched_gemm"), "a, b, out=None, *, out_dtype=None")
 
 
@@ -55,14 +55,14 @@ def _epilogues() -> str:
 
 def files() -> dict[str, str]:
     records = "\n".join(declaration_records(load_catalog().declarations.values(), ()))
-    writer, declarations = _alone("_ops/writer.py"), _alone("_declarations.py").read(records)
+    writer, declarations = _alone("_functions/writer.py"), _alone("_declarations.py").read(records)
     functions = {name: writer.Function(each) for name, each in declarations.items()}
     written = [name for name in functions if name not in _BY_HAND]
     names = "[\n" + "".join(f'    "{name}",\n' for name in written) + "]\n"
     head = f'"""{NOTICE}"""\n\n# fmt: off\n# ruff: noqa: E501\n{writer.IMPORTS}'
     sources = "\n\n".join(functions[name].source() for name in written)
     return {
-        f"{_LOADER}/_ops/generated.py": f"{head}\n__all__ = {names}\n{sources}",
+        f"{_LOADER}/_functions/generated.py": f"{head}\n__all__ = {names}\n{sources}",
         **filled(f"{_LOADER}/__init__.py", functions=f"__all__ += {names}"),
         **filled("docs/python.md", ops=_ops(functions), epilogues=_epilogues()),
     }

@@ -26,11 +26,11 @@ from ck_kernels._errors import (
     PackError,
     UnsupportedError,
 )
+from ck_kernels._functions import installed as _installed
+from ck_kernels._functions.generated import *
+from ck_kernels._functions.matmul import batched_gemm, gemm
 from ck_kernels._installation import get_cmake_dir, get_include
 from ck_kernels._inventory import BuildInfo, Instance, build_info, has, instances
-from ck_kernels._ops import installed as _installed
-from ck_kernels._ops.generated import *
-from ck_kernels._ops.matmul import batched_gemm, gemm
 from ck_kernels._runtime import set_tuning_file
 
 __version__ = "0.1.0"

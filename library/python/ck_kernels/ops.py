@@ -6,10 +6,10 @@ An op is also here by each name that selections use, so `conv2d_fwd` is `conv_fw
 # A name in lower case would hide an op of that name.
 from typing import Any
 
-from ck_kernels._ops import installed as _installed
-from ck_kernels._ops.generated import *  # noqa: F403
-from ck_kernels._ops.matmul import batched_gemm as batched_gemm
-from ck_kernels._ops.matmul import gemm as gemm
+from ck_kernels._functions import installed as _installed
+from ck_kernels._functions.generated import *  # noqa: F403
+from ck_kernels._functions.matmul import batched_gemm as batched_gemm
+from ck_kernels._functions.matmul import gemm as gemm
 
 
 def __getattr__(name: str) -> Any:

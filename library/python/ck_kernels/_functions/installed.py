@@ -36,7 +36,7 @@ def _write(op: str) -> Any:
     with importing:
         import linecache
 
-        from ck_kernels._ops import writer
+        from ck_kernels._functions import writer
 
     file, namespace = f"<ck_kernels.ops.{op}>", dict[str, Any](__name__="ck_kernels.ops")
     try:

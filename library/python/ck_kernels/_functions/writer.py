@@ -22,8 +22,8 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from ck_kernels._dispatch import run as _run
-from ck_kernels._ops import arguments as _check
-from ck_kernels._ops.arguments import Array, ArrayT, DeviceLike, InstanceLike
+from ck_kernels._functions import arguments as _check
+from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceLike
 from ck_kernels._record import Op
 """
 

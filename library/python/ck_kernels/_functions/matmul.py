@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from ck_kernels._arrays import rank_of
 from ck_kernels._dispatch import run
-from ck_kernels._ops.arguments import Array, ArrayT, DeviceLike, InstanceLike
+from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceLike
 from ck_kernels._record import Op
 
 _GEMM: Final = Op("gemm", ("out", "a", "b"), required=("a", "b"))
