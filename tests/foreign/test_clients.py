@@ -224,6 +224,14 @@ def test_the_librarys_own_registry_is_followed(run, library):
     write({"main.cpp": 'void f() { look_up("norm"); }'}, "app")
     assert "api/registry.cpp" in init(run, "app")
     assert kept(run) == {"norm"}
+    write({"include/lib/registry.hpp": "void look_up(const char*);"}, "lib")
+    write({"api/registry.cpp": "#include <lib/registry.hpp>\n" + registry}, "lib")
+    for call, needed in {"": {"plain_c"}, 'look_up("norm");': {"plain_c", "norm"}}.items():
+        client = f"#include <lib/registry.hpp>\nvoid f() {{ plain_c(); {call} }}"
+        write({"main.cpp": INCLUDES + client}, "app")
+        for given in ("app", compile_("app/main.cpp", "-c")):
+            init(run, given)
+            assert kept(run) == needed
 
 
 def test_headers_that_are_elsewhere(run, library):

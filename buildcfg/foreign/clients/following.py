@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from buildcfg.foreign.clients.code_file import CodeFile, Entity, Macro
-from buildcfg.foreign.clients.evaluation import BUILT_IN, NOWHERE, Context, SourceEvaluator
+from buildcfg.foreign.clients.evaluation import BUILT_IN, NOWHERE, Context
 from buildcfg.foreign.clients.lexing import BRANCH, Tokens, closing, inside, outermost, token_at
+from buildcfg.foreign.clients.name_lookup import SourceEvaluator
 from buildcfg.foreign.clients.offers import Offer, Offers
 from buildcfg.foreign.clients.pasting import Pasting, can_paste
 from buildcfg.foreign.clients.terms import UNKNOWN, Arguments, Term, Variable, may_match

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable, Set
 
 from buildcfg.foreign.clients.code_file import CodeFile
-from buildcfg.foreign.clients.evaluation import SourceEvaluator
 from buildcfg.foreign.clients.following import Follower
-from buildcfg.foreign.clients.offers import REGISTERS, UNKNOWN_MACRO, LibraryFile, Offer, Offers
+from buildcfg.foreign.clients.name_lookup import SourceEvaluator
+from buildcfg.foreign.clients.offers import LibraryFile, Offer, Offers
 from buildcfg.foreign.clients.pasting import Pasting
 from buildcfg.foreign.clients.surroundings import Surroundings
 
@@ -52,13 +52,21 @@ class LibraryCode:
     def _tells(self, file: CodeFile) -> bool:
         return not self._telling.isdisjoint(self._surroundings.seen_by(file))
 
-    def registers(self, file: CodeFile, name: str) -> bool:
-        """Whether a further source, at this path in the library, enlists kernels as it loads."""
+    def registry(self, file: CodeFile, name: str) -> LibraryFile | None:
+        """A further source, at this path in the library, if it may enlist kernels as it loads."""
         source = self.sources.get(file)
-        if not source or source.doubt not in (REGISTERS, UNKNOWN_MACRO):
-            return False
         shipped = file.path.parent not in self._program_folders and not _NOT_SHIPPED.search(name)
-        return shipped and bool(self.used_by(source))
+        return source if source and shipped and source.registrations else None
+
+    def may_look_into(self, registry: LibraryFile, words: Set[str]) -> bool:
+        """Whether these words name a function of its headers, or a class that it enlists in."""
+        enlisting = set[str]().union(*(entity.words for entity in registry.registrations))
+        seen = set[str]().union(*(file.words & words for file in registry.evaluator.files))
+        return any(
+            entity.kind == "function" or (entity.kind != "alias" and word in enlisting)
+            for word in seen - self.offers.names
+            for entity in registry.evaluator.entities(word)
+        )
 
     def defines_elsewhere(self, name: str) -> bool:
         """Whether a source that has nothing to do with the catalog defines this."""

@@ -71,6 +71,7 @@ class Needs:
         every = (offer for same in self._offers.by_name.values() for offer in same)
         self._namespaces = {n for o in every for n in o.entity.declaration.namespaces[:1]} - {"std"}
         names = {self._code.sources[file(path)]: source for path, source in listed.items()}
+        self._words: set[str] = set()  # of the clients' sources and symbols
         self._kept: set[LibraryFile] = set()
         self.unmapped: list[
             str
@@ -87,8 +88,13 @@ class Needs:
                 self.idle.append(client)
             self._keep(offer.source for offer in offers)
         self.doubted: dict[str, list[str]] = defaultdict(list)  # by the reason
-        registries = (path for path in further if self._code.registers(file(path), others[path]))
-        unnamed = names | {self._code.sources[file(path)]: others[path] for path in registries}
+        # A client that names only kernels has no use for a registry, or for Python's bindings.
+        indirect = self.idle or self.unmapped or self._kept - names.keys()
+        unnamed = dict(names)
+        for path in further:
+            registry = self._code.registry(file(path), others[path])
+            if registry and (indirect or self._code.may_look_into(registry, self._words)):
+                unnamed |= {registry: others[path]} if self._code.used_by(registry) else {}
         doubted = [one for one in unnamed if one.doubt and one not in self._kept]
         for one in doubted:
             self.doubted[one.doubt].append(unnamed[one])
@@ -117,6 +123,7 @@ class Needs:
             found |= self._code.used_by_client(file, mine)
             for name in names.intersection(WORD.findall(" ".join(_STRING.findall(file.text)))):
                 found.update(self._offers.by_name[name])  # for dlsym
+        self._words.update(*(file.words for file in read & mine))
         self._note_missing_includes(read, own)
         return found
 
@@ -143,6 +150,7 @@ class Needs:
         if "dlsym" in wanted:
             further.update(linked.named_in_strings(path, offers.names))
         paths = {symbol: linked.path_of(symbol) for symbol in wanted | further}
+        self._words.update(*paths.values(), *map(linked.path_of, symbols.defined))
         related = sorted(
             symbol
             for symbol, names in paths.items()

@@ -7,15 +7,13 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from buildcfg.foreign.clients.code_file import WORD, CodeFile, Entity, Macro, entities_of
-from buildcfg.foreign.clients.evaluation import BUILT_IN, SourceEvaluator
+from buildcfg.foreign.clients.evaluation import BUILT_IN
 from buildcfg.foreign.clients.lexing import Tokens, declared_at, inside, outermost, split
 from buildcfg.foreign.clients.macro_expansion import MacroExpander, TooLongError
+from buildcfg.foreign.clients.name_lookup import SourceEvaluator
 from buildcfg.foreign.clients.surroundings import HEADERS, Surroundings
 from buildcfg.foreign.clients.terms import Arguments, may_match, spelled_alike
 from buildcfg.foreign.symbols.definitions import exported_of
-
-REGISTERS = "it may register itself when it is loaded"
-UNKNOWN_MACRO = "it uses a macro that could not be expanded"
 
 
 def _without_name(parameter: Tokens) -> Tokens:
@@ -93,9 +91,9 @@ class LibraryFile:
         for entity in self.entities:
             own = entity.declaration
             if entity.is_macro_call or self.evaluator.macros(entity.name):
-                yield UNKNOWN_MACRO
-            elif "constructor" in WORD.findall(own.head) or self._is_object(entity):
-                yield REGISTERS
+                yield "it uses a macro that could not be expanded"
+            elif self._runs_at_load(entity):
+                yield "it may register itself when it is loaded"
             elif entity.name == "operator" and own.defines and not own.owner:
                 yield "it defines an operator, whose uses cannot be seen"
             elif own.kind == "directive" and own.body:
@@ -103,9 +101,15 @@ class LibraryFile:
         if not self.offers:
             yield "no definition was found in it"
 
-    def _is_object(self, entity: Entity) -> bool:
-        """A variable whose initialisation runs code."""
+    @property
+    def registrations(self) -> list[Entity]:
+        """The statements that may run code when it is loaded."""
+        return [e for e in self.entities if e.is_macro_call or self._runs_at_load(e)]
+
+    def _runs_at_load(self, entity: Entity) -> bool:
         own = entity.declaration
+        if "constructor" in WORD.findall(own.head):
+            return True
         if own.kind != "variable" or own.words & {"constexpr", "extern"} or own.device_only:
             return False
         return "(" in entity.tokens or not (own.words & BUILT_IN or own.is_constant)
