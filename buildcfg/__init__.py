@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from buildcfg.selection import resolve
     from buildcfg.selection.cost import Cost, estimate
     from buildcfg.selection.plan import Plan
+    from buildcfg.verify.references import reference
 
 __version__ = VERSION
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Plan",
     "estimate",
     "load",
+    "reference",
     "resolve",
 ]
 
@@ -40,6 +42,7 @@ _HOMES = {
     "Cost": "selection.cost",
     "estimate": "selection.cost",
     "Plan": "selection.plan",
+    "reference": "verify.references",
     "resolve": "selection",
 }
 

@@ -31,6 +31,7 @@ COMMANDS = {
     "build": "build, audit and write wheels",
     "merge": "make the wheels from the parts of all shards",
     "audit": "prove from the binaries that they hold the plan",
+    "verify": "run every installed instance against its reference",
     "matrix": "print CI jobs, one per target or shard",
     "scan": "draft a catalog for an existing tree of instance sources",
     "sources": "list the files that are selected from such a catalog, with their targets",

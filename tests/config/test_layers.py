@@ -16,7 +16,7 @@ from tests.config.support import ROOT
 BUILDCFG = [
     "__main__ backend",
     "cli",
-    "foreign trace",
+    "foreign trace verify",
     "build",
     "outputs",
     "selection",
@@ -67,7 +67,9 @@ def test_buildcfg():
     assert upward(pairs, BUILDCFG) == set()
 
 
-@pytest.mark.parametrize("room", ["base", "inputs", "selection", "outputs", "build", "foreign"])
+@pytest.mark.parametrize(
+    "room", ["base", "inputs", "selection", "outputs", "build", "foreign", "verify"]
+)
 def test_no_room_of_buildcfg_has_a_cycle(room):
     pairs = imports(ROOT / "buildcfg" / room, ROOT / "buildcfg")
     assert upward(pairs, []) == set()

@@ -7,14 +7,13 @@ import resource
 import signal
 import threading
 from pathlib import Path
-from unittest import mock
 
 import ml_dtypes
 import numpy as np
 
 import ck_kernels as ck
+from buildcfg.verify.trials import check_call, random_inputs, run_guarded
 from tests.cpu import workload
-from tests.ops import harness
 
 
 def describe():
@@ -31,11 +30,11 @@ def describe_on_one_core():
 
 
 def check_workload():
-    for instance, problem in workload.everything():
+    for call in workload.everything():
         try:
-            harness.check_problem(problem, instance, "cpu")
+            assert check_call(call, "cpu")
         except AssertionError as error:
-            raise AssertionError(f"{instance.id}: {problem}: {error}") from None
+            raise AssertionError(f"{call.subject.id}: {call}: {error}") from None
     check_conversions()
     describe()
 
@@ -56,13 +55,10 @@ def check_conversions():
 
 
 def hash_workload():
-    def record(problem, instance, inputs, results, oracle):
+    for call in workload.everything():
+        results = run_guarded(call, random_inputs(call), "cpu").values()
         digest = hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
-        print(instance.id, problem, digest)
-
-    with mock.patch.object(harness.expectations, "compare", record):
-        for instance, problem in workload.everything():
-            harness.check_problem(problem, instance, "cpu")
+        print(call.subject.id, call, digest)
 
 
 def _pool_threads():

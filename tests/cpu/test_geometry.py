@@ -6,7 +6,7 @@ Packing takes different paths by the strides. Small whole numbers make every res
 import numpy as np
 import pytest
 
-from tests.ops.harness import reference
+from buildcfg import reference
 
 
 def stored_somehow(random, shape):
@@ -37,7 +37,7 @@ def test_convolutions_of_any_geometry(ck, dims, seed):
 
         x = stored_somehow(random, (2, groups * c, *size))
         w = stored_somehow(random, (groups * k, c, *taps))
-        dy = stored_somehow(random, reference.conv_fwd(x, w, **options).shape)
+        dy = stored_somehow(random, reference("conv_fwd")(x, w, **options).shape)
         for name, arguments, shape in [
             ("conv_fwd", (x, w), dy.shape),
             ("conv_bwd_data", (dy, w, x.shape), x.shape),
@@ -45,6 +45,6 @@ def test_convolutions_of_any_geometry(ck, dims, seed):
         ]:
             np.testing.assert_array_equal(
                 getattr(ck, name)(*arguments, **options, out=stored_somehow(random, shape)),
-                getattr(reference, name)(*arguments, **options),
+                reference(name)(*arguments, **options),
                 f"{name}, x {x.shape} {x.strides}, w {w.shape} {w.strides}, {options}",
             )

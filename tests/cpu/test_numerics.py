@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.ops.harness import reference
+from buildcfg import reference
 
 
 @pytest.mark.parametrize("tile", ["wide", "flat", "dot"])
@@ -38,7 +38,7 @@ def test_softmax_in_place_with_whole_segments_masked(ck, length):
     x = np.random.default_rng(0).uniform(9990, 10_000, (4, length)).astype(np.float32)
     x[0, :-1] = x[1, 1:] = x[2] = -np.inf
     with np.errstate(invalid="ignore"):
-        expected = reference.softmax(np.float64(x), -1)
+        expected = reference("softmax")(x)
     np.testing.assert_allclose(ck.softmax(x, out=x), expected, rtol=1e-6)
 
 
@@ -46,7 +46,7 @@ def test_softmax_in_place_with_whole_segments_masked(ck, length):
 @pytest.mark.parametrize(("center", "spread"), [(1e6, 1), (0, 1e30)])
 def test_layernorm_neither_cancels_nor_overflows(ck, length, center, spread):
     x = np.random.default_rng(0).normal(center, spread, (3, length)).astype(np.float32)
-    expected = reference.layernorm(np.float64(x), 1e-5)
+    expected = reference("layernorm")(x)
     np.testing.assert_allclose(ck.layernorm(x, out=x), expected, atol=2e-6)
 
 

@@ -1,31 +1,33 @@
 """Problems that cross the block boundaries of the CPU kernels, which small ones never reach."""
 
-import ck_kernels as ck
-from tests.ops.harness import builders
-from tests.ops.harness.builders import Window
-from tests.ops.harness.operands import RAGGED, SCATTERED
+from dataclasses import replace
 
-SAME = Window((3, 3, 3), padding=(1, 1, 1))
-POINTWISE = Window((1, 1, 1))
+import ck_kernels as ck
+from buildcfg.verify import RAGGED, SCATTERED, Subject
+from buildcfg.verify.calls import Call
+from buildcfg.verify.library.kinds.conv.problems import POINTWISE, SAME, Window, convolution
+from buildcfg.verify.library.kinds.gemm.problems import product
+from buildcfg.verify.library.kinds.rows.problems import rows
+
 STRIDED = Window((2, 3, 4), stride=(2, 2, 2), padding=(0, 1, 2))
 SPARSE = Window((1, 2, 3), stride=(1, 3, 4), padding=(0, 3, 5), dilation=(1, 3, 2))
 
 # Shapes and axes: along the rows and across them, each in one slice and in several.
 REDUCTIONS = [
-    ((300_001,), 0),
-    ((150, 1100), 0),
+    ((300_001,), (0,)),
+    ((150, 1100), (0,)),
     ((70, 3, 2000), (0, 2)),
-    ((50_000, 3), 1),
-    ((70_000, 3), 0),
-    ((900, 300), 1),
-    ((9000, 17), 0),
+    ((50_000, 3), (1,)),
+    ((70_000, 3), (0,)),
+    ((900, 300), (1,)),
+    ((9000, 17), (0,)),
 ]
 
 
 def instance(op, dtype, **fields):
     fields = {"dtypes": (dtype,), "tile": "wide" if "layout" in fields else "any", **fields}
     return next(
-        each
+        Subject.of(each)
         for each in ck.instances(op, dtype, "cpu")
         if tuple(dict.fromkeys(each.dtypes)) == fields["dtypes"]
         and all(getattr(each, key) == value for key, value in fields.items() if key != "dtypes")
@@ -41,10 +43,10 @@ def products():
             for index, shape in enumerate(shapes if dtype == "fp32" else shapes[turn % 2 :: 3]):
                 layout = layouts[(turn + index) % (3 if tile == "dot" else 4)]
                 chosen = instance("gemm", dtype, layout=layout, tile=tile)
-                yield chosen, builders.product(chosen, *shape)
+                yield chosen, product(chosen, *shape)
     for dtype in ("fp8", "bf8"):
         chosen = instance("gemm", dtype, layout="km_nk")
-        yield chosen, builders.product(chosen, *shapes[0])
+        yield chosen, product(chosen, *shapes[0])
     for op, dtype, epilogue in [
         ("gemm_multi_d", "fp32", "add_add_fastgelu"),
         ("gemm_multi_d", "int8", "bilinear"),
@@ -53,8 +55,8 @@ def products():
         ("gemm_quant", "int8", "requantize"),
     ]:
         chosen = instance(op, dtype, layout="mk_nk", epilogue=epilogue)
-        yield chosen, builders.product(chosen, 20, 2100, 40, batch=(2,))
-        yield chosen, builders.product(chosen, 5, 6, 8300, RAGGED, SCATTERED, batch=(3,), variant=2)
+        yield chosen, product(chosen, 20, 2100, 40, batch=(2,))
+        yield chosen, product(chosen, 5, 6, 8300, RAGGED, SCATTERED, batch=(3,), variant=2)
 
 
 def convolutions():
@@ -70,35 +72,34 @@ def convolutions():
                 ("fp16", SPARSE, 2, (1, 8, 19), 1, 1, 19),
             ]:
                 chosen = instance(op, dtype, layout=layout)
-                yield chosen, builders.convolution(chosen, window, batch, size, c, k, groups=groups)
+                yield chosen, convolution(chosen, window, batch, size, c, k, groups=groups)
         for tile in ("flat", "dot") if layout == "channels_last" else ("flat",):
             chosen = instance("conv2d_bwd_data", "int8", layout=layout, tile=tile)
-            yield chosen, builders.convolution(chosen, STRIDED, 2, (1, 20, 21), 3, 90)
+            yield chosen, convolution(chosen, STRIDED, 2, (1, 20, 21), 3, 90)
         chosen = instance("conv2d_fwd_quant", "int8", layout=layout)
-        yield chosen, builders.convolution(chosen, STRIDED, 2, (1, 9, 11), 1, 1, groups=21)
+        yield chosen, convolution(chosen, STRIDED, 2, (1, 9, 11), 1, 1, groups=21)
         for window in (STRIDED, POINTWISE):
             chosen = instance("conv3d_bwd_data", "fp32", layout=layout)
-            yield chosen, builders.convolution(chosen, window, 2, (5, 6, 7), 9, 30, variant=2)
+            yield chosen, convolution(chosen, window, 2, (5, 6, 7), 9, 30, variant=2)
 
 
-def rows():
+def row_ops():
     for dtype in ("fp32", "bf16", "fp64"):
         for op in ("softmax", "layernorm", "normalize"):
             chosen = instance(op, dtype)
             for shape in ((2, 70_001), (3, 150, 131)):
-                yield chosen, builders.rows(chosen, shape)
+                yield chosen, rows(chosen, shape)
         chosen = instance("softmax", dtype)
-        yield chosen, builders.rows(chosen, (33_000, 3), axis=0)
-        yield chosen, builders.rows(chosen, (2, 300, 77), axis=1)
+        yield chosen, rows(chosen, (33_000, 3), axes=(0,))
+        yield chosen, rows(chosen, (2, 300, 77), axes=(1,))
         chosen = instance("reduce", dtype)
-        for variant, (shape, axis) in enumerate(REDUCTIONS):
-            yield chosen, builders.rows(chosen, shape, axis=axis, variant=variant)
+        for variant, (shape, axes) in enumerate(REDUCTIONS):
+            yield chosen, rows(chosen, shape, axes=axes, variant=variant)
         chosen = instance("elementwise", dtype)
-        for variant in range(15):
-            shape = (70, 2100) if variant < 2 else (3, 700)
-            yield chosen, builders.rows(chosen, shape, variant=variant)
+        for choice in range(15):
+            problem = rows(chosen, (70, 2100) if choice < 2 else (3, 700))
+            yield chosen, replace(problem, choice=choice, variant=choice % 2 * 4)
 
 
 def everything():
-    """Pairs of an instance and a problem."""
-    return [*products(), *convolutions(), *rows()]
+    return [Call(*pair) for pair in (*products(), *convolutions(), *row_ops())]

@@ -3,7 +3,9 @@
 import pytest
 
 import ck_kernels
-from tests.ops import harness
+from buildcfg.verify.subjects import subjects_on
+from tests.ops.checking import check_subjects
+from tests.ops.dispatch import never_chosen
 from tests.ops.fixtures import first_gpu
 
 pytestmark = pytest.mark.gpu
@@ -14,26 +16,26 @@ def best_instances(gpu):
 
 
 def pytest_generate_tests(metafunc):
-    if "instance" not in metafunc.fixturenames:
+    if "subject" not in metafunc.fixturenames:
         return
     # Listing opens the runtime, which in a run without GPU tests must be that of another build.
     selected = metafunc.config.getoption("markexpr").split()[:1] == ["gpu"]
     gpu = first_gpu() if selected else None
-    instances = best_instances(gpu) if gpu else []
-    metafunc.parametrize("instance", instances, ids=[each.id for each in instances])
+    subjects = subjects_on(gpu) if gpu else []
+    metafunc.parametrize("subject", subjects, ids=[each.id for each in subjects])
 
 
 def test_the_gpu_has_a_pack(gpu):
     assert first_gpu().targets, f"no installed pack runs on {first_gpu()!r}"
 
 
-def test_instance(gpu, instance):
+def test_instance(gpu, subject):
     torch = pytest.importorskip("torch")
-    from tests.ops.harness import torch_reference
+    from tests.ops.torch_reference import ORACLE
 
     torch.set_num_threads(1)  # the problems are small, and the tests run side by side
-    harness.check_instance(instance, gpu, oracle=torch_reference)
+    check_subjects([subject], gpu, oracle=ORACLE)
 
 
 def test_dispatch_can_choose_every_instance(gpu):
-    assert harness.never_chosen(best_instances(first_gpu()), gpu) == []
+    assert never_chosen(best_instances(first_gpu()), gpu) == []

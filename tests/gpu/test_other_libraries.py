@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from buildcfg import reference
 from tests.gpu.test_torch import DELAY_CYCLES
 from tests.loader.producers import Producer
-from tests.ops.harness import reference
 from tests.ops.samples import integers
 
 pytestmark = pytest.mark.gpu
@@ -42,7 +42,7 @@ def test_cupy_channels_last(ck, cupy):
     result = ck.conv_fwd(*(cupy.asarray(each).transpose(0, 3, 1, 2) for each in (x, w)))
     assert result.transpose(0, 2, 3, 1).flags.c_contiguous
     arrays = (each.transpose(0, 3, 1, 2) for each in (x, w))
-    assert_array_equal(result.get(), reference.conv_fwd(*arrays, (1, 1), (0, 0), (1, 1), 1))
+    assert_array_equal(result.get(), reference("conv_fwd")(*arrays))
 
 
 def test_cupy_arrays_at_odd_addresses(ck, cupy):

@@ -8,12 +8,13 @@ from unittest import mock
 import ml_dtypes
 import pytest
 
+from buildcfg.verify import Subject
 from ck_kernels import _devices
 from ck_kernels._arrays.torch_kind import TorchKind
 from ck_kernels._call import Call, Request
 from ck_kernels._record import Op
 from tests.loader.producers import Producer
-from tests.ops import harness
+from tests.ops.checking import check_subjects
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "python"
 
@@ -85,10 +86,10 @@ def test_tensors_without_plain_memory_are_refused(ck, torch, a):
 
 
 def test_an_instance_of_each_op_agrees_with_torch(ck):
-    from tests.ops.harness import torch_reference
+    from tests.ops.torch_reference import ORACLE
 
     one_each = {instance.op: instance for instance in ck.instances(dtype="fp32")}
-    harness.check_instances(list(one_each.values()), "cpu", small=True, oracle=torch_reference)
+    check_subjects([*map(Subject.of, one_each.values())], "cpu", small=True, oracle=ORACLE)
 
 
 @pytest.mark.parametrize("dtype", ["fp32", "fp16", "bf16"])

@@ -36,3 +36,7 @@ REARRANGEMENTS = {
     "unaligned": unaligned,
     "record_field": record_field,
 }
+
+BINARY = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+UNARY = ("copy", "negative", "abs", "relu", "gelu", "sigmoid", "tanh", "exp", "sqrt")
+REDUCTIONS = ("sum", "mean", "max", "min")

@@ -6,8 +6,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
-from tests.ops.harness.buffers import GuardedBuffer
-from tests.ops.harness.operands import Operand
+from buildcfg.verify.calls import Tensor
+from buildcfg.verify.guards import GuardedBuffer
 from tests.ops.samples import integers
 
 A, X, W = integers(8, 8), integers(2, 4, 5, 5), integers(6, 4, 3, 3)
@@ -111,7 +111,7 @@ def test_bad_types(ck, device, function, arguments, options, message):
 
 
 def test_out_may_not_overlap_an_input(ck, device):
-    a = GuardedBuffer("a", Operand("fp32", (8, 8)), device, A.dtype, A)
+    a = GuardedBuffer("a", Tensor(A.dtype, (8, 8)), device, A)
     with pytest.raises(ck.ArgumentError, match="out overlaps a"):
         ck.gemm(a.array, a.array, a.array)
     assert_array_equal(a.read(), A)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.ops.harness import reference
+from buildcfg import reference
 from tests.ops.samples import REARRANGEMENTS, integers
 
 WINDOW = {"stride": (2, 1), "padding": (1, 2), "dilation": (1, 2), "groups": 2}
@@ -22,7 +22,7 @@ def test_any_memory_layout_gives_the_same_results(ck, device, how):
         ("conv_bwd_data", dy, w, (X,)),
         ("conv_bwd_weight", x, dy, (W,)),
     ):
-        expected = getattr(reference, name)(first, second, *shape, **WINDOW)
+        expected = reference(name)(first, second, *shape, **WINDOW)
         for other in (second, arrange(second)):
             result = getattr(ck, name)(arrange(first), other, *shape, **WINDOW, device=device)
             assert_array_equal(result, expected, err_msg=name)
@@ -39,14 +39,14 @@ def test_the_result_keeps_the_memory_format(ck, device):
 @pytest.mark.parametrize("dims", [1, 2, 3])
 def test_one_number_serves_every_axis(ck, device, dims):
     x, w = integers(2, 3, *[5] * dims), integers(4, 3, *[2] * dims)
-    expected = reference.conv_fwd(x, w, (2,) * dims, (1,) * dims, (1,) * dims, 1)
+    expected = reference("conv_fwd")(x, w, stride=2, padding=1)
     for two in (2, [2], np.int64(2), np.full(dims, 2)):
         assert_array_equal(ck.conv_fwd(x, w, None, two, 1, device=device), expected)
 
 
 def test_a_bias_of_one_axis_is_for_the_channels(ck, device):
     x, w, bias = integers(1, 3, 3, 3), integers(3, 3, 1, 1), np.float32([10, -20, 30])
-    expected = reference.conv_fwd(x, w, (1, 1), (0, 0), (1, 1), 1) + bias[:, None, None]
+    expected = reference("conv_fwd")(x, w) + bias[:, None, None]
     assert_array_equal(ck.conv_fwd(x, w, bias, relu=True, device=device), np.maximum(expected, 0))
 
 
@@ -71,7 +71,7 @@ def test_an_empty_batch(ck, device):
 
 def test_broadcast_inputs(ck, device):
     x, w = np.broadcast_to(integers(4, 1, 6), X), np.broadcast_to(integers(3, 2), W)
-    expected = reference.conv_fwd(x, w, **WINDOW)
+    expected = reference("conv_fwd")(x, w, **WINDOW)
     assert_array_equal(ck.conv_fwd(x, w, **WINDOW, device=device), expected)
 
 

@@ -6,8 +6,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.ops.harness import builders, reference
-from tests.ops.samples import integers
+from buildcfg import reference
+from tests.ops.samples import BINARY, integers
 
 INF, NAN = np.inf, np.nan
 HALVES = [np.float16, ml_dtypes.bfloat16]
@@ -38,7 +38,7 @@ def test_gemm_add_add_layernorm_does_not_cancel(ck, device, dtype, center, lengt
     a, b = np.array([[center], [-center]], dtype), np.ones((1, length), dtype)
     d0 = (np.arange(length) % 4).astype(dtype)
     result = ck.gemm_add_add_layernorm(a, b, d0, np.zeros(1, dtype), device=device)
-    expected = reference.layernorm(np.float64([d0, d0]), 1e-5)
+    expected = reference("layernorm")([d0, d0])
     assert_allclose(np.float64(result), expected, atol=4 * float(ml_dtypes.finfo(dtype).eps))
 
 
@@ -47,7 +47,7 @@ def test_gemm_add_add_layernorm_does_not_cancel(ck, device, dtype, center, lengt
 @pytest.mark.parametrize("dtype", HALVES)
 def test_a_number_is_not_rounded_to_the_type_of_the_array(ck, device, dtype, number, length):
     x = np.resize(np.array([60_000, 1000, -2048, 256], dtype), length)
-    for function in builders.BINARY:
+    for function in BINARY:
         with np.errstate(over="ignore"):
             expected = getattr(np, function)(np.float32(x), np.float32(number)).astype(dtype)
         result = ck.elementwise(function, x, number, device=device)
@@ -127,4 +127,4 @@ def test_inputs_may_be_sliding_windows(ck, device, dtype, step):
     ]:
         expected = op(*map(np.ascontiguousarray, arrays), device=device)
         assert_array_equal(op(*arrays, device=device), expected)
-    assert_allclose(ck.softmax(w, device=device), reference.softmax(np.float64(w), -1), atol=1e-3)
+    assert_allclose(ck.softmax(w, device=device), reference("softmax")(w), atol=1e-3)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.ops.harness import reference
+from buildcfg import reference
 from tests.ops.samples import REARRANGEMENTS, integers
 
 
@@ -132,7 +132,7 @@ def test_gemm_add_add_layernorm_is_its_two_parts(ck, device):
     a, b, d0, d1 = integers(70, 33), integers(33, 150), integers(150), integers(70, 150)
     gamma, beta = integers(150, seed=1), integers(150, seed=2)
     result = ck.gemm_add_add_layernorm(a, b, d0, d1, gamma, beta, 0.5, device=device)
-    expected = reference.layernorm(np.float64(a @ b + d0 + d1), 0.5) * gamma + beta
+    expected = reference("layernorm")(a @ b + d0 + d1, eps=0.5) * gamma + beta
     assert_allclose(result, expected, atol=1e-5)
     parts = ck.gemm_bias_add_reduce(a, b, d0, d1, device=device)
     assert_allclose(result, ck.normalize(*parts, gamma, beta, 0.5, device=device), atol=1e-5)

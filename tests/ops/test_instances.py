@@ -1,23 +1,30 @@
-"""Every CPU instance against float64 NumPy, and proof that the harness notices faults."""
+"""Every CPU instance against its reference, and proof that the checks notice faults."""
 
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 
-from buildcfg.inputs.catalog import load_catalog
-from tests.ops import harness
-from tests.ops.harness import builders
-from tests.ops.harness.operands import RAGGED
+from buildcfg.verify import RAGGED, Subject
+from buildcfg.verify.bounds import Mismatch
+from buildcfg.verify.calls import Call
+from buildcfg.verify.library.kinds.gemm.problems import product
+from buildcfg.verify.subjects import subjects_on
+from buildcfg.verify.trials import check_call
+from tests.ops.checking import check_subjects
+from tests.ops.dispatch import never_chosen
+
+OPS = sorted(path.parent.name for path in Path(__file__).parents[2].glob("library/ops/*/op.toml"))
 
 
-@pytest.mark.parametrize("op", [op.name for op in load_catalog().ops.values() if not op.needs])
+@pytest.mark.parametrize("op", OPS)
 def test_every_instance_is_right(ck, op):
-    harness.check_instances(ck.instances(op, target="cpu"), "cpu")
+    check_subjects([each for each in subjects_on("cpu") if each.op.name == op], "cpu")
 
 
 def test_dispatch_can_choose_every_instance(ck):
-    assert harness.never_chosen(ck.instances(target="cpu"), "cpu") == []
+    assert never_chosen(ck.instances(target="cpu"), "cpu") == []
 
 
 def _spoil_last(a, b, out):
@@ -46,13 +53,13 @@ def _write_an_input(a, b, out):
         (_write_an_input, "written in or around a"),
     ],
 )
-def test_the_harness_notices(ck, fault, complaint):
-    instance = next(each for each in ck.instances("gemm") if each.dtypes == ("fp16", "fp16"))
-    problem, gemm = builders.product(instance, 9, 11, 40, results=RAGGED), ck.gemm
+def test_the_checks_notice(ck, fault, complaint):
+    subject = Subject.of(next(x for x in ck.instances("gemm") if x.dtypes == ("fp16", "fp16")))
+    call = Call(subject, product(subject, 9, 11, 40, results=RAGGED))
 
     def faulty(a, b, out, instance):
-        fault(a, b, gemm(a, b, out, instance=instance))
+        fault(a, b, ck.gemm(a, b, out, instance=instance))
 
-    harness.check_problem(problem, instance, "cpu")
-    with mock.patch.object(ck, "gemm", faulty), pytest.raises(AssertionError, match=complaint):
-        harness.check_problem(problem, instance, "cpu")
+    assert check_call(call, "cpu")
+    with mock.patch.object(ck.ops, "gemm", faulty), pytest.raises(Mismatch, match=complaint):
+        check_call(call, "cpu")

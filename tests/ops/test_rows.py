@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.ops.harness import builders, reference
-from tests.ops.samples import REARRANGEMENTS, integers
+from buildcfg import reference
+from tests.ops.samples import BINARY, REARRANGEMENTS, REDUCTIONS, UNARY, integers
 
 INF, NAN = np.inf, np.nan
 
@@ -25,12 +25,12 @@ def test_y_may_be_a_number(ck, device, number):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("function", builders.BINARY + builders.UNARY)
+@pytest.mark.parametrize("function", BINARY + UNARY)
 def test_special_values_follow_numpy(ck, device, function, dtype):
     values = np.array([NAN, INF, -INF, 0, 1, -1, 1000, -1000], dtype)
-    arrays = [values[:, None], values] if function in builders.BINARY else [values]
+    arrays = [values[:, None], values] if function in BINARY else [values]
     with np.errstate(all="ignore"):
-        expected = reference.elementwise(function, *arrays)
+        expected = reference("elementwise")(function, *arrays)
     if function == "gelu":
         expected[values == -INF] = 0  # the limit, where the formula has zero times infinity
     result = ck.elementwise(function, *arrays, device=device)
@@ -39,7 +39,7 @@ def test_special_values_follow_numpy(ck, device, function, dtype):
 
 @pytest.mark.parametrize("keepdims", [False, True])
 @pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), (-1, 1), ()])
-@pytest.mark.parametrize("reduction", builders.REDUCTIONS)
+@pytest.mark.parametrize("reduction", REDUCTIONS)
 def test_reduce_follows_numpy(ck, device, reduction, axis, keepdims):
     x = integers(4, 2, 8)
     expected = np.asarray(getattr(np, reduction)(x, axis, keepdims=keepdims))
@@ -53,7 +53,7 @@ def test_reducing_nothing(ck, device):
     assert ck.reduce(integers(0, 3), "max", 1, device=device).shape == (0,)
 
 
-@pytest.mark.parametrize("reduction", builders.REDUCTIONS)
+@pytest.mark.parametrize("reduction", REDUCTIONS)
 def test_reduce_passes_nan_and_infinity_on(ck, device, reduction):
     x = np.float32([[1] * 1024, [-INF] * 1024, [INF] * 1024])
     x[0, 777] = NAN
@@ -77,7 +77,7 @@ def test_softmax_takes_large_values_and_masks(ck, device, length):
 
 def test_layernorm_is_stable_far_from_zero(ck, device):
     x = integers(3, 512) + np.float32(1e4)
-    expected = reference.layernorm(np.float64(x), 1e-5)
+    expected = reference("layernorm")(x)
     assert_allclose(ck.layernorm(x, None, None, device=device), expected, atol=2e-3)
 
 

@@ -13,9 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.ops import harness
-from tests.ops.harness import builders, problems
-from tests.ops.harness.operands import BYTES
+from buildcfg.verify import Subject
+from buildcfg.verify.calls import Call
+from buildcfg.verify.library.kinds.conv.problems import POINTWISE, convolution
+from buildcfg.verify.library.kinds.gemm.problems import product
+from buildcfg.verify.trials import check_call
 from tests.simulator import checks
 from tests.simulator.machine import driver
 
@@ -58,17 +60,18 @@ def _instructions(accesses):
 
 def _trace(instance):
     """The shared accesses of one workgroup, in a sum of a few steps."""
-    k = 2 * instance.parameters["k_bytes"] // BYTES[instance.dtypes[0]]
-    if problems.kind_of(instance) == "gemm":
-        problem = builders.product(instance, 32, 32, k, batch=(1,))
+    subject = Subject.of(instance)
+    k = 2 * subject.facts["k_bytes"] // subject.element_bytes
+    if subject.op.kind == "gemm":
+        problem = product(subject, 32, 32, k, batch=(1,))
     else:
         summed = {"fwd": (32, k, 32), "data": (32, 32, k), "weight": (k, 32, 32)}
         pixels, *channels = next(sizes for name, sizes in summed.items() if name in instance.op)
-        problem = builders.convolution(instance, problems.POINTWISE, 1, (1, 1, pixels), *channels)
+        problem = convolution(subject, POINTWISE, 1, (1, 1, pixels), *channels)
     stand_in, count = driver(), ctypes.c_size_t()
     stand_in.simulator_stop_trace.restype = ctypes.c_void_p
     stand_in.simulator_start_trace()
-    harness.check_problem(problem, instance, checks.GPU)
+    check_call(Call(subject, problem), checks.GPU)
     start = stand_in.simulator_stop_trace(ctypes.byref(count))
     return np.frombuffer(ctypes.string_at(start, count.value * _ACCESS.itemsize), _ACCESS)
 

@@ -3,8 +3,9 @@
 import ctypes
 
 import ck_kernels as ck
-from tests.ops import harness
-from tests.ops.harness.buffers import GUARD_BYTES
+from buildcfg.verify import Subject
+from buildcfg.verify.guards import GUARD_BYTES
+from buildcfg.verify.trials import check_subject
 from tests.simulator.machine import driver
 
 GPU = "hip:0"
@@ -17,10 +18,5 @@ def installed():
 def compare_with_float64(small=True):
     """Runs every instance of the GPU's pack. Returns {id: its number of problems, or its fault}."""
     driver().simulator_set_margin(ctypes.c_size_t(GUARD_BYTES))
-    outcomes = {}
-    for instance in installed():
-        try:
-            outcomes[instance.id] = harness.check_instance(instance, GPU, small=small)
-        except (AssertionError, ck.DeviceError) as error:
-            outcomes[instance.id] = str(error)
-    return outcomes
+    outcomes = {each.id: check_subject(Subject.of(each), GPU, small=small) for each in installed()}
+    return {name: each.fault or each.problems for name, each in outcomes.items()}

@@ -1,8 +1,13 @@
 """Arrays on any device, with guard bytes around and between their elements."""
 
-import ml_dtypes
+from __future__ import annotations
+
+from typing import Any
+
 import numpy as np
 
+from buildcfg.verify.bounds import Array, Mismatch
+from buildcfg.verify.calls import Tensor
 from ck_kernels import _devices, _dtypes
 from ck_kernels._arrays.dlpack import DLPackArray
 from ck_kernels._arrays.view import Layout, View, allocate, copy_span
@@ -11,36 +16,24 @@ GUARD_BYTES = 1024
 _BYTE = _dtypes.parse("dtype", "int8")
 
 
-def numpy_dtype(name, fnuz=False):
-    array_name = _dtypes.parse("dtype", name).array_name
-    if fnuz and name in ("fp8", "bf8"):
-        array_name = array_name.removesuffix("fn") + "fnuz"
-    return np.dtype(getattr(ml_dtypes, array_name, array_name))
-
-
-def _poison(dtype):
+def _poison(dtype: np.dtype[Any]) -> int:
     """A byte that makes NaN, so that reading a guard or skipping an element spoils the result."""
     return 0x5A if dtype.kind == "i" else 0x80 if dtype.name.endswith("fnuz") else 0xFF
-
-
-def layout_of(operand, dtype):
-    return Layout.counted_in_elements(_dtypes.parse("dtype", dtype), operand.shape, operand.strides)
 
 
 class GuardedBuffer:
     """`array` is what an op takes: a NumPy array on the CPU, and a DLPack one elsewhere."""
 
-    def __init__(self, name, operand, device, dtype, values=None):
-        self._name, self._dtype, self._is_input = name, dtype, values is not None
-        self._layout = layout_of(operand, dtype)
+    def __init__(self, name: str, tensor: Tensor, device: str, values: Array | None = None) -> None:
+        self._name, self._dtype, self._layout = name, tensor.dtype, tensor.layout
         lowest, size = self._layout.span
-        self._start = GUARD_BYTES + operand.storage.offset * dtype.itemsize - lowest
+        self._start = GUARD_BYTES + tensor.storage.offset * tensor.dtype.itemsize - lowest
         whole = Layout.dense(_BYTE, [self._start + lowest + size + GUARD_BYTES])
         self._host = allocate(whole, _devices.HOST)
         self._bytes = self._host.bits()
-        self._bytes[:] = _poison(dtype)
-        self.array = self._elements(self._bytes)
-        if self._is_input:
+        self._bytes[:] = _poison(tensor.dtype)
+        self.array: Any = self._elements(self._bytes)
+        if values is not None:
             self.array[...] = values
         self._before = self._bytes.copy()
         self._remote = None
@@ -50,21 +43,22 @@ class GuardedBuffer:
             address = self._remote.address + self._start
             self.array = DLPackArray(View(address, self._layout, where, False, self._remote))
 
-    def _elements(self, memory):
+    def _elements(self, memory: Array) -> Array:
         _, shape, strides = self._layout
         return np.ndarray(shape, self._dtype, memory, self._start, strides)
 
-    def read(self):
-        """Returns the elements, after checking that nothing else was written."""
+    def read(self, written: bool = False) -> Array:
+        """Returns the elements, after checking that nothing changed but, if `written`, they."""
         if self._remote is not None:
             copy_span(self._host, self._remote, 0)
         values = self._elements(self._bytes)
-        if not self._is_input:
+        if written:
             bits = f"u{self._dtype.itemsize}"
             self._elements(self._before).view(bits)[...] = values.view(bits)
         changed = np.flatnonzero(self._bytes != self._before)
-        assert changed.size == 0, (
-            f"{changed.size} bytes that must not change were written in or around {self._name}, "
-            f"the first at byte {changed[0] - self._start} from its first element"
-        )
+        if changed.size:
+            raise Mismatch(
+                f"{changed.size} bytes that must not change were written in or around "
+                f"{self._name}, the first at byte {changed[0] - self._start} from its first element"
+            )
         return values

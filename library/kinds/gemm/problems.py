@@ -1,0 +1,93 @@
+"""The matrix products that instances are verified on."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from buildcfg.verify import (
+    DENSE,
+    PADDED,
+    RAGGED,
+    SCATTERED,
+    Array,
+    Problem,
+    Shape,
+    Storage,
+    Subject,
+    roundings,
+)
+
+
+class Tile:
+    """The block of a product that a workgroup takes at once."""
+
+    def __init__(self, subject: Subject) -> None:
+        facts = subject.facts
+        # On the CPU, tile_m and tile_n count registers; the blocks around them are of this order.
+        self.m = facts.get("tile_m", 96) if subject.on_gpu else 96
+        self.n = facts.get("tile_n", 64) if subject.on_gpu else 64
+        self.k = max(facts.get("k_bytes", 0) // subject.element_bytes, 1) if subject.on_gpu else 32
+        self.steps = facts.get("stages", 2) + 1  # enough to reuse every buffer
+        self.tensor_copy = subject.instance.family == "wgmma"
+        # That engine takes no negative stride.
+        self.worst_inputs = DENSE if self.tensor_copy else subject.worst_storage
+
+
+def product(
+    subject: Subject,
+    m: int,
+    n: int,
+    k: int,
+    inputs: Storage = DENSE,
+    results: Storage = DENSE,
+    *,
+    batch: Shape = (),
+    variant: int = 0,
+) -> Problem:
+    """`inputs` is the Storage of the two factors, and `results` that of all but statistics."""
+    layout, (a, b, *_) = subject.instance.layout, subject.inputs
+    transposed = {a: layout.startswith("km"), b: layout.endswith("nk")}
+    return Problem(
+        {"...": batch, "m": m, "n": n, "k": k},
+        storage=results,
+        stored={a: inputs, b: inputs, **dict.fromkeys(subject.results[1:], DENSE)},
+        fastest={name: -2 for name in transposed if transposed[name]},
+        variant=variant,
+        terms=k,
+    )
+
+
+def problems(subject: Subject, small: bool) -> Iterator[Problem]:
+    tile, layout = Tile(subject), subject.instance.layout
+    contiguous = layout[1:2] + layout[4:]
+
+    def sized(m: int, n: int, k: int, *storage: Storage, **options: Any) -> Problem:
+        lengths = {"m": m, "n": n, "k": k}
+        m, n, k = (subject.fit(n) if x in contiguous else n for x, n in lengths.items())
+        return product(subject, m, n, k, *storage, **options)
+
+    deep, inputs = tile.steps * tile.k + 5, subject.storage
+    # Edges on every side, with results that allow vector stores; then results that do not.
+    yield sized(tile.m + 19, tile.n + 16, deep, inputs, PADDED, batch=(1 if small else 3,))
+    yield sized(13, 37, tile.k + 3, tile.worst_inputs, RAGGED, batch=(2, 2), variant=1)
+    if small:
+        return
+    yield sized(2 * tile.m, tile.n, 2 * tile.k, batch=(2,), variant=1)
+    yield sized(2 * tile.m + 1, 3 * tile.n - 3, 3, inputs, SCATTERED, batch=(1,), variant=2)
+    yield sized(5, 21, 1100, batch=(2,))
+    if tile.tensor_copy:
+        # More tiles than a GPU has compute units, so that a workgroup may take several.
+        yield sized(17 * tile.m + 8, 9 * tile.n + 8, deep, batch=(1,))
+
+
+def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
+    lengths = (4096, 16, 64, 256, 1024, 16384, 2)
+    for k, m, n in itertools.product((1024, 16, 16384), lengths, lengths):
+        yield product(subject, m, n, k, storage, batch=(1,))
+
+
+def slack(terms: int, **arguments: Any) -> Array:
+    a, b, *addends = (abs(each) for each in arguments.values() if isinstance(each, np.ndarray))
+    return roundings(terms) * sum(addends, a @ b)

@@ -1,0 +1,3 @@
+from buildcfg.verify.library.ops.gemm_multi_d.reference import reference
+
+__all__ = ["reference"]

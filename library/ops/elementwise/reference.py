@@ -1,0 +1,28 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from buildcfg.verify import Array
+from buildcfg.verify.library.epilogues import gelu
+
+_NOT_IN_NUMPY: dict[str, Callable[..., Array]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "gelu": gelu,
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+}
+
+
+def reference(function: str, x: Array, y: Array | None) -> Array:
+    apply = _NOT_IN_NUMPY.get(function) or getattr(np, function)
+    return apply(x) if y is None else apply(x, y)
+
+
+def inputs(function: str, x: Array, y: Array) -> dict[str, Array]:
+    if function == "divide":
+        return {"x": 4 * x, "y": y - 2}
+    return {"x": 4 * x + (4 if function == "sqrt" else 0)}
+
+
+def slack(out: Array, function: str, x: Array) -> Array:
+    # The tanh form of gelu cancels for negative x.
+    return (4 + 2 * abs(x)) * abs(x if function == "gelu" else out)

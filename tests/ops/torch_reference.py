@@ -1,0 +1,94 @@
+"""A second oracle: what the library's ops are made of, by PyTorch in float64 on the CPU."""
+
+import functools
+
+import numpy as np
+import torch
+from torch.nn import functional, grad
+
+from buildcfg.verify import call_by_name
+from buildcfg.verify.library import epilogues
+from buildcfg.verify.library.kinds.conv.windows import per_channel
+
+ORACLE = {}
+_FUNCTIONS = {"copy": torch.clone, "gelu": functools.partial(functional.gelu, approximate="tanh")}
+
+
+def _oracle_of(*ops):
+    def register(function):
+        def on_numpy(**arguments):
+            arrays = {k: torch.tensor(v) for k, v in arguments.items() if isinstance(v, np.ndarray)}
+            return call_by_name(function, arguments | arrays)
+
+        ORACLE.update(dict.fromkeys(ops, on_numpy))
+
+    return register
+
+
+def _activated(out, bias, relu):
+    out = out if bias is None else out + per_channel(bias, out)
+    return out.relu() if relu else out
+
+
+@_oracle_of("gemm", "batched_gemm", "gemm_reduce", "gemm_bias_add_reduce")
+def _product(a, b, bias=0, d=0):
+    return a @ b + bias + d
+
+
+@_oracle_of("gemm_multi_d", "batched_gemm_multi_d")
+def _fused(a, b, epilogue, **others):
+    if epilogue == "add_add_fastgelu":
+        return _FUNCTIONS["gelu"](a @ b + others["d0"] + others["d1"])
+    return epilogues.apply(epilogue, (a @ b).numpy(), **_on_numpy(others))
+
+
+@_oracle_of("gemm_quant")
+def _gemm_quant(a, b, **others):
+    return epilogues.requantize((a @ b).numpy(), **_on_numpy(others))
+
+
+def _on_numpy(arguments):
+    return {k: v.numpy() if torch.is_tensor(v) else v for k, v in arguments.items()}
+
+
+@_oracle_of("elementwise")
+def _elementwise(function, x, y):
+    return (_FUNCTIONS.get(function) or getattr(torch, function))(*[x] if y is None else [x, y])
+
+
+@_oracle_of("reduce")
+def _reduce(x, reduction, axis, keepdims):
+    name = {"max": "amax", "min": "amin"}.get(reduction, reduction)
+    return getattr(torch, name)(x, axis, keepdims)
+
+
+@_oracle_of("softmax")
+def _softmax(x, axis):
+    return torch.softmax(x, axis)
+
+
+@_oracle_of("layernorm")
+def _layernorm(x, gamma, beta, eps):
+    out = functional.layer_norm(x, x.shape[-1:], eps=eps)
+    return out * (1 if gamma is None else gamma) + (0 if beta is None else beta)
+
+
+@_oracle_of("conv_fwd", "conv_fwd_quant")
+def _conv_fwd(x, w, bias, relu, scale=None, zero_point=0, **window):
+    out = _activated(getattr(functional, f"conv{x.ndim - 2}d")(x, w, **window), bias, relu)
+    if scale is None:
+        return out
+    return epilogues.requantize(
+        out.numpy(), per_channel(scale.numpy(), out), None, zero_point, relu
+    )
+
+
+@_oracle_of("conv_bwd_data")
+def _conv_bwd_data(dy, w, input_shape, bias, relu, **window):
+    out = getattr(grad, f"conv{dy.ndim - 2}d_input")(input_shape, w, dy, **window)
+    return _activated(out, bias, relu)
+
+
+@_oracle_of("conv_bwd_weight")
+def _conv_bwd_weight(x, dy, weight_shape, **window):
+    return getattr(grad, f"conv{x.ndim - 2}d_weight")(x, weight_shape, dy, **window)
