@@ -74,13 +74,13 @@ class Draft:
         self._table("families", self._families())
         if not rows_only:
             self._table("groups", self._groups())
-            macros = {n: t.model_dump(exclude_none=True) for n, t in rules.file.macros.items()}
+            macros = {n: t.model_dump(exclude_defaults=True) for n, t in rules.file.macros.items()}
             self._table("macros", macros)
         self._ops(library.readings)
 
     def _families(self) -> dict[str, object]:
         rules = self._rules
-        families = {n: t.model_dump(exclude_none=True) for n, t in rules.families.items()}
+        families = {n: t.model_dump(exclude_defaults=True) for n, t in rules.families.items()}
         own = rules.file.families.get("xdl")
         if self._library.edition < Edition.SIBLINGS and not (own and own.targets is not None):
             families["xdl"]["targets"] = _FIRST_XDL_TARGETS
