@@ -25,7 +25,9 @@ from buildcfg.verify.declared import installed_ops
 from buildcfg.verify.references import reference_folder
 from buildcfg.verify.subjects import Subject, subjects_on
 from buildcfg.verify.workers import Task
-from ck_kernels import _abi, _runtime
+from ck_kernels import _devices, _runtime
+
+_GPU_PLATFORMS = {"amd": "hip", "nvidia": "cuda"}
 
 
 @dataclass
@@ -53,6 +55,10 @@ def find_scope(
 
     labels = [each.label for each in found]
     platforms = {label.partition(":")[0] for label in labels}
+    for word in _words("--devices", devices):
+        if (platform := word.lower().partition(":")[0]) in {*_GPU_PLATFORMS.values()} - platforms:
+            scope.gaps.append(f"there is no device {quote(word)}: {_why_absent(platform)}")
+            labels.append(word)
     chosen = _named("--devices", "device", devices, {*labels, *platforms})
     forms = (form for op in installed_ops().values() for form in op.forms)
     names = _named("--ops", "op", ops, {*installed_ops(), *forms, "all"})
@@ -128,10 +134,16 @@ def _add_absent_gpus(scope: Scope) -> None:
     # A GPU that the system knows, and the runtime does not reach, must not look like a success.
     present = {target.platform: target.name for target in native_targets()}
     built = {TARGETS[name].platform for t in idle if (name := t.partition(":")[0]) in TARGETS}
-    for platform, code in {"amd": _abi.HIP, "nvidia": _abi.CUDA}.items():
-        _runtime.library().ck_device_count(code, ctypes.c_int32())
-        if platform in present:
-            reason = _runtime.last_error()
-            scope.gaps.append(f"this machine's {present[platform]} cannot be used: {reason}")
-        elif platform in built:
-            scope.notes.append(str(_runtime.last_error()))
+    for vendor, platform in _GPU_PLATFORMS.items():
+        if vendor in present:
+            reason = _why_absent(platform)
+            scope.gaps.append(f"this machine's {present[vendor]} cannot be used: {reason}")
+        elif vendor in built:
+            scope.notes.append(_why_absent(platform))
+
+
+def _why_absent(platform: str) -> str:
+    _runtime.library().ck_device_count(
+        _devices.platform_of(_devices.parse(platform)), ctypes.c_int32()
+    )
+    return str(_runtime.last_error())

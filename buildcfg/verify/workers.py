@@ -6,6 +6,7 @@ import functools
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import time
 from collections import deque
@@ -112,6 +113,7 @@ def _serve(pipe: Connection, log: str, small: bool) -> None:
     for stream in (1, 2):
         os.dup2(output, stream)
     os.environ.pop("CK_TRACE", None)  # these calls are no part of the user's workload
+    sys.dont_write_bytecode = True  # a pack's folder stays as it was installed
     while task := pipe.recv():
         os.ftruncate(output, 0)
         subject = _subjects(task.device)[task.id]

@@ -1,5 +1,6 @@
 """`buildcfg verify` as users run it."""
 
+import os
 import re
 import shlex
 import shutil
@@ -47,6 +48,17 @@ def test_a_refused_pack_is_no_success(verify, root):
     assert "old is refused" in done.report
 
 
+@pytest.mark.parametrize("flags", [[], ["--devices=cpu,hip:0"]])
+def test_a_gpu_without_its_driver_is_no_success(verify, tmp_path, flags):
+    (tmp_path / "rocminfo").write_text("#!/bin/sh\necho 'Name: gfx1100'")
+    (tmp_path / "rocminfo").chmod(0o755)
+    drivers = dict.fromkeys(("CK_HIP_LIBRARY", "CK_CUDA_LIBRARY"), os.devnull)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    done = verify("--instances=softmax_fp32*", *flags, PATH=path, **drivers)
+    assert (done.returncode, done.stdout[:18]) == (1, "INCOMPLETE: 1 of 1")
+    assert re.search(r'(gfx1100 cannot be used|no device "hip:0"): .*CK_HIP_LIBRARY', done.report)
+
+
 def test_nothing_to_run_is_no_success(verify):
     done = verify(*SOFTMAX, "--dtypes=int8")
     assert done.returncode == 1
@@ -58,7 +70,7 @@ def test_nothing_to_run_is_no_success(verify):
     [
         ("--ops=softmx", 'did you mean "softmax"?'),
         ("--instances=", "--instances: error: the list is empty"),
-        ("--devices=hip:77", '"hip:77" matches no device'),
+        ("--devices=cpu:7", '"cpu:7" matches no device'),
     ],
 )
 def test_bad_flags_write_nothing(verify, flag, message):
