@@ -136,6 +136,13 @@ def test_a_file_without_a_stub_is_compiled_and_never_called_trimmed(run, wrap):
     assert results() == "real real"
 
 
+def test_a_header_that_changes_during_the_build(run, wrap):
+    library(run)
+    build = "g++ -I. client.cpp kernels/*.cpp -o client"
+    wrap("--dtypes fp16", f"{build} && sed -i 's/float f32/int f32/' lib.hpp && {build}")
+    assert results() == "real out"
+
+
 def test_a_file_that_only_includes_instances(run, wrap):
     library(run)
     write({"all.cpp": '#include "kernels/gemm_f16.cpp"\n#include "kernels/gemm_f32.cpp"\n'})

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
+from buildcfg.foreign.symbols.sharing import shared_result
 from buildcfg.foreign.symbols.statements import (
     ATTRIBUTE,
     BRACES,
@@ -174,6 +176,19 @@ class Declaration:
 
 def declarations(hidden_text: str) -> list[Declaration]:
     return [Declaration(statement) for statement in statements(hidden_text)]
+
+
+def read_declarations(text: str, literals: Literals, shared: Path | None) -> list[Declaration]:
+    """Of a preprocessed text. Those of its headers are read once for all files that have them."""
+    # The last line marker that returns to the file itself, which the first marker names.
+    first = re.match(r'# \d+ (".*")', text)
+    cut = text.rfind("\n", 0, max(0, text.rfind(f" {first[1]} 2\n"))) + 1 if first else 0
+    headers, rest = literals.hide(text[:cut]), literals.hide(text[cut:])
+    whole = headers.count("{") == headers.count("}") and headers.rstrip().endswith((";", "}"))
+    if not shared or not whole:
+        return declarations(headers + rest)
+    key = " ".join(headers.split())
+    return [*shared_result(shared, key, lambda: declarations(headers)), *declarations(rest)]
 
 
 def _inline_in_class(member: Declaration, owners: Iterable[Declaration]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +42,13 @@ _JOINED = re.compile(r"(-M[FTQ]|-x(?=c|hip)|-o(?!dir|ptf|pt-|bjtemp|penmp))(.+)"
 _NO_OBJECT = re.compile(
     r"-(?:E|S|MM?|fsyntax-only|###|-?(?:ptx|cubin|fatbin|cuda|dryrun|genco|preprocess)"
     r"|-generate-(?:nonsystem-)?dependencies|-(?:cuda|offload)-device-only|cc1)"
+)
+# The flags that bear on names, visibility and the object's format.
+_OF_THE_ABI = re.compile(
+    r"-B.*|--?(?:std|stdlib|target|sysroot|gcc-toolchain|driver-mode|rocm-path)"
+    r"|-m(?:32|64|x32|abi|arch|cmodel|float-abi)"
+    r"|-f(?:no-)?(?:pi[ce]|PI[CE]|visibility.*|exceptions|rtti|(?:clang-)?abi-.*|char8_t|common"
+    r"|(?:un)?signed-char|short-.*|ms-extensions|permissive|function-sections|cf-protection)"
 )
 DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MF", "-MT", "-MQ", "-MP")
 
@@ -109,6 +117,25 @@ class Invocation:
 
     def command(self, options: Sequence[Option]) -> list[str]:
         return [*self.launchers, *self.compiler, *(word for o in options for word in o.words)]
+
+    def run(self, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        """Its compiler, without any launcher, on other arguments."""
+        return subprocess.run(
+            [*self.compiler, *arguments],
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+        )
+
+    @property
+    def plain_flags(self) -> list[str]:
+        """For a text that needs no header and has no GPU code."""
+        flags = [word for o in self.options if _OF_THE_ABI.fullmatch(o.flag) for word in o.words]
+        if "hipcc" in Path(self.compiler[0]).name:  # or it would ask the machine for its GPUs
+            flags += [f"--offload-arch={name}" for name in self.values("--offload-arch")[:1]]
+        return [*flags, "-w", "-Wno-everything"]
 
     @property
     def is_nvcc(self) -> bool:

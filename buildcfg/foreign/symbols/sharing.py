@@ -1,36 +1,44 @@
-"""Reads a preprocessed file, sharing the work on its headers with files that have the same."""
+"""Results that the processes of one build share, in a folder that only this user can write."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import pickle
-import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from buildcfg.foreign.symbols.definitions import Declaration, declarations
-from buildcfg.foreign.symbols.statements import Literals
+Result = TypeVar("Result")
 
-
-def _end_of_headers(text: str) -> int:
-    """The last line marker that returns to the file itself, which the first marker names."""
-    first = re.match(r'# \d+ (".*")', text)
-    found = text.rfind(f" {first[1]} 2\n") if first else -1
-    return text.rfind("\n", 0, found) + 1 if found >= 0 else 0
+_MOST_BYTES = 500_000_000
 
 
-def read_declarations(text: str, literals: Literals, shared: Path | None) -> list[Declaration]:
-    """`shared` is a folder that only this user can write."""
-    cut = _end_of_headers(text)
-    headers, rest = literals.hide(text[:cut]), literals.hide(text[cut:])
-    whole = headers.count("{") == headers.count("}") and headers.rstrip().endswith((";", "}"))
-    if not shared or not whole:
-        return declarations(headers + rest)
-    words = " ".join(headers.split()).encode(errors="surrogateescape")
-    path = shared / hashlib.sha256(words).hexdigest()
-    if path.exists():
-        return [*pickle.loads(path.read_bytes()), *declarations(rest)]
-    found, partial = declarations(headers), path.with_suffix(f".{os.getpid()}")
-    partial.write_bytes(pickle.dumps(found))
+def _make_room(folder: Path) -> None:
+    with suppress(FileNotFoundError):  # another process is at it too
+        found = [(path.stat(), path) for path in folder.glob("*.result")]
+        size = sum(status.st_size for status, _ in found)
+        for status, path in sorted(found, key=lambda item: item[0].st_mtime):
+            if size > _MOST_BYTES:
+                path.unlink()
+                size -= status.st_size
+
+
+def shared_result(
+    folder: Path,
+    key: str,
+    compute: Callable[[], Result],
+    holds: Callable[[Result], bool] = lambda _: True,
+) -> Result:
+    path = folder / f"{hashlib.sha256(key.encode(errors='replace')).hexdigest()}.result"
+    with suppress(FileNotFoundError):
+        os.utime(path)
+        result: Result = pickle.loads(path.read_bytes())
+        if holds(result):
+            return result
+    result, partial = compute(), path.with_suffix(f".{os.getpid()}")
+    _make_room(folder)
+    partial.write_bytes(pickle.dumps(result))
     partial.replace(path)
-    return [*found, *declarations(rest)]
+    return result

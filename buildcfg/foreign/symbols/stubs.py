@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from buildcfg.foreign.symbols.adders import adds_to_a_list
-from buildcfg.foreign.symbols.definitions import Declaration, declarations, exported_of
-from buildcfg.foreign.symbols.sharing import read_declarations
+from buildcfg.foreign.symbols.definitions import (
+    Declaration,
+    declarations,
+    exported_of,
+    read_declarations,
+)
 from buildcfg.foreign.symbols.slicing import Index, sliced
 from buildcfg.foreign.symbols.statements import PARENTHESES, Literals
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from buildcfg.foreign.symbols.invocation import Invocation
-from buildcfg.foreign.symbols.mangled import compile_plain, compile_stubs, host_pass, preprocessed
+from buildcfg.foreign.symbols.mangled import compile_plain, compile_stubs
+from buildcfg.foreign.symbols.preprocessing import host_pass, included, preprocessed
 from buildcfg.foreign.symbols.stubs import NoStubError, Style
-
-_MARKER = re.compile(r'\n# \d+ "((?:[^"\\\n]|\\.)*)" 1( 3)?')
 
 
 class StandIn(NamedTuple):
@@ -31,9 +30,7 @@ def _for_make(path: str) -> str:
 def _write_dependencies(call: Invocation, source: str, text: str) -> None:
     """What the compiler would have written, from the line markers of the preprocessed text."""
     output = call.output(source)
-    entered = (name for name, system in _MARKER.findall(text) if not system or call.has("-MD"))
-    names = dict.fromkeys(os.path.normpath(re.sub(r"\\(.)", r"\1", name)) for name in entered)
-    headers = [_for_make(name) for name in names if Path(name).is_file()]
+    headers = list(map(_for_make, included(text, call.folder, system=call.has("-MD"))))
     targets = [*call.values("-MT"), *map(_for_make, call.values("-MQ"))] or [_for_make(output)]
     lines = [" \\\n ".join([f"{' '.join(targets)}: {_for_make(source)}", *headers])]
     lines += [f"{header}:" for header in headers if call.has("-MP")]
