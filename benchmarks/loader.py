@@ -88,6 +88,21 @@ def compare(
     row(what, f"{own:.1f} us", f"{other:.1f} us", f"{own / other:.2f}", target)
 
 
+def host_calls(library: str, ones: Callable[[tuple[int, ...]], Any]) -> None:
+    """On arrays so small that nearly all the time is the loader's and the runtime's."""
+    a, vector, x, w = ones((8, 8)), ones((8,)), ones((1, 2, 4, 4)), ones((2, 2, 3, 3))
+    calls = {
+        "gemm": lambda: ck.gemm(a, a),
+        "gemm_multi_d": lambda: ck.gemm_multi_d(a, a, vector),
+        "conv_fwd": lambda: ck.conv_fwd(x, w, padding=1),
+        "softmax": lambda: ck.softmax(a),
+        "layernorm": lambda: ck.layernorm(a, vector, vector),
+    }
+    built = {op: call for op, call in calls.items() if ck.has(op, "fp16", "cpu")}
+    for op, spent in zip(built, per_call(list(built.values()), lambda: None), strict=True):
+        row(f"`{op}` of tiny {library} arrays, on the CPU", f"{spent:.1f} us", "", "", "")
+
+
 def gpu_calls(torch: Any) -> None:
     a, b, out = torch.randn(3, SIZE, SIZE, dtype=torch.float16, device="cuda")
     wait, where = torch.cuda.synchronize, f"{SIZE} x {SIZE} on {torch.cuda.get_device_name()}"
@@ -119,32 +134,37 @@ def build_if_needed(with_gpu: bool) -> None:
     except ck.PackError:
         folder = Path(__file__).parents[1] / "build" / "bench-loader"
         command = [sys.executable, "-m", "buildcfg", "build", "--dtypes=fp16"]
-        command += ["--ops=gemm,softmax,conv2d_fwd", f"--gpu-targets=cpu{',native' * with_gpu}"]
+        command += ["--ops=gemm,gemm_multi_d,conv2d_fwd,softmax,layernorm"]
+        command += [f"--gpu-targets=cpu{',native' * with_gpu}"]
         command += [f"--build-dir={folder}", f"--stage={folder / 'stage'}"]
         os.environ["CK_KERNELS_ROOT"] = subprocess.check_output(command, text=True).strip()
 
 
-def torch_with_gpu() -> Any:
+def optional_torch() -> Any:
     try:
         import torch
     except ImportError:
         return None
-    return torch if torch.cuda.is_available() else None
+    return torch
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    torch = torch_with_gpu()
-    build_if_needed(torch is not None)
+    torch = optional_torch()
+    with_gpu = torch is not None and torch.cuda.is_available()
+    build_if_needed(with_gpu)
     row("What", "ck_kernels", "Baseline", "Ratio", "Target")
     row(*["---"] * 5)
     if ck.has("gemm", "fp16", "cpu"):
         first_use()
         a = np.ones((8, 8), np.float16)
         compare("`gemm` against `np.matmul`, 8 x 8", lambda: ck.gemm(a, a), lambda: a @ a)
+        host_calls("NumPy", lambda shape: np.ones(shape, np.float16))
+        if torch is not None:
+            host_calls("PyTorch", lambda shape: torch.ones(shape, dtype=torch.float16))
     else:
         row("import and first call", "not measured: no fp16 gemm for the CPU", "", "", "")
-    if torch is not None:
+    if with_gpu:
         gpu_calls(torch)
     else:
         row("`gemm` against `torch.mm` on a GPU", "not measured: no GPU", "", "", "1.5 or less")

@@ -28,8 +28,37 @@ def why_not_op(pack: Pack, op: str) -> str:
     return _text(pack.obstacles(pack.catalog.by_op.get(op, 0))) or "the op has no instances"
 
 
+@lru_cache(maxsize=1)
+def _kinds(catalog: Catalog) -> dict[Kind, list[int]]:
+    """By all that a call selects, also where a row of op.toml fixes it, as the runtime names it."""
+    axes = {
+        form: {
+            name
+            for name, parameter in declaration.parameters.items()
+            if parameter.selects and f"{{{name}}}" not in (declaration.file.forms or "")
+        }
+        for declaration in catalog.declarations.values()
+        for form in declaration.forms
+    }
+    kinds = defaultdict(list)
+    for kind, positions in catalog.kinds.items():
+        for position in positions:
+            values = (*kind.variant, *catalog.instances[position].parameters)
+            selected = tuple(sorted({pair for pair in values if pair[0] in axes.get(kind.op, ())}))
+            kinds[kind._replace(variant=selected) if kind.op in axes else kind].append(position)
+    return dict(kinds)
+
+
+def _epilogue(kind: Kind) -> str:
+    return str(dict(kind.variant).get("epilogue", ""))
+
+
+def _other_axes(kind: Kind) -> list[str]:
+    return sorted(f"{name}={value}" for name, value in kind.variant if name != "epilogue")
+
+
 def _absent(pack: Pack) -> Iterator[tuple[Kind, Sequence[Reason]]]:
-    for kind, positions in pack.catalog.kinds.items():
+    for kind, positions in _kinds(pack.catalog).items():
         mask = mask_of(positions)
         if not mask & pack.built:
             yield kind, pack.obstacles(mask)
@@ -48,7 +77,7 @@ def _able_targets(catalog: Catalog, kind: Kind) -> list[str]:
     if needs := catalog.ops[kind.op].needs:
         parts = [catalog.by_op[part] & catalog.only_dtype(kind.output) for part in needs]
     else:
-        parts = [mask_of(catalog.kinds[kind])]
+        parts = [mask_of(_kinds(catalog)[kind])]
     return [name for name, mask in _possible(catalog).items() if all(mask & p for p in parts)]
 
 
@@ -57,10 +86,11 @@ def _possibilities(catalog: Catalog) -> list[dict[str, object]]:
     """Every kind of kernel and every instance, built or not, by the targets that can have it."""
     kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
     ids: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for kind, positions in catalog.kinds.items():
-        epilogue = dict(kind.variant).get("epilogue", "")
-        words = (kind.op, ",".join(kind.inputs), kind.output, kind.layout, str(epilogue))
-        kinds[tuple(_able_targets(catalog, kind))].append("/".join(words))
+    for kind, positions in _kinds(catalog).items():
+        words = (kind.op, ",".join(kind.inputs), kind.output, kind.layout, _epilogue(kind))
+        kinds[tuple(_able_targets(catalog, kind))].append(
+            " ".join(["/".join(words), *_other_axes(kind)])
+        )
         for position in positions:
             able = (name for name, mask in _possible(catalog).items() if mask >> position & 1)
             ids[tuple(able)].append(catalog.instances[position].id)
@@ -72,7 +102,7 @@ def _possibilities(catalog: Catalog) -> list[dict[str, object]]:
 
 def _without_excludes_of(kind: Kind, request: Request, plan: Plan) -> Request:
     """A pack blames no rule for what its target cannot run, but another target would."""
-    mask = mask_of(plan.catalog.kinds.get(kind, ()))
+    mask = mask_of(_kinds(plan.catalog).get(kind, ()))
     against = {rule.text for rule in plan.config.exclude if rule.instances & mask}
     return replace(request, exclude=tuple(rule for rule in request.exclude if rule not in against))
 
@@ -102,8 +132,8 @@ def reasons_json(plan: Plan, pack: Pack) -> str:
                 "inputs": ",".join(kind.inputs),
                 "output": kind.output,
                 "layout": kind.layout,
-                "epilogue": "",
-                **dict(kind.variant),
+                "epilogue": _epilogue(kind),
+                **({"axes": " ".join(_other_axes(kind))} if _other_axes(kind) else {}),
                 "reason": index,
             }
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ck_kernels import _devices, _dtypes, _runtime, _staging
-from ck_kernels._arrays import kind_of
+from ck_kernels._arrays import kind_of, rank_of
 from ck_kernels._arrays.kind import NativeKind
 from ck_kernels._arrays.view import Layout, View
 from ck_kernels._errors import ArgumentError, DtypeError
@@ -26,13 +26,15 @@ class Request(NamedTuple):
     instance: Any = None
     out_dtype: Any = None
     out_shape: tuple[int, ...] | None = None  # where the inputs do not settle it
-    matmul: bool = False  # whether a and b may be vectors, as in `a @ b`
+    matmul: Op | None = None  # for the rules of `a @ b`: the op that takes batches
 
 
 class Call:
     """Runs a request on `arrays`, which has an entry for each slot, and fills in the results."""
 
     def __init__(self, request: Request, arrays: list[Any]) -> None:
+        if request.matmul and max(rank_of(arrays[1], "a"), rank_of(arrays[2], "b")) > 2:
+            request = request._replace(op=request.matmul)
         self.request, self.arrays, op = request, arrays, request.op
         self.written = op.written
         self.kinds = {
@@ -81,7 +83,7 @@ class Call:
 
     @property
     def repeatable(self) -> bool:
-        """Whether the record serves other arrays of these signatures, given their addresses."""
+        """Whether the record serves other arrays of the same key, given their addresses."""
         return (
             all(kind is self.kind for kind in self.kinds.values())
             and self._in_place()

@@ -1,15 +1,16 @@
 """The fast path of a call: the record of an earlier call like it, with new addresses.
 
-The runtime validates every call, so a remembered record can only be as wrong as its signature is
+The runtime validates every call, so a remembered record can only be as wrong as its key is
 incomplete. benchmarks/loader.py measures this file.
 """
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, Final
 
 from ck_kernels import _abi, _runtime
-from ck_kernels._arrays import SIGNATURES
+from ck_kernels._arrays import KEYS
 from ck_kernels._arrays.kind import NativeKind
 from ck_kernels._call import Call, Request
 from ck_kernels._record import STREAM_FIELD, Record
@@ -19,20 +20,6 @@ _MAX_PLANS: Final = 2048
 
 
 class _Plan:
-    __slots__ = (
-        "address",
-        "allocators",
-        "before_read",
-        "fields",
-        "inputs",
-        "launch",
-        "outs",
-        "pack",
-        "record",
-        "slots",
-        "stream",
-    )
-
     def __init__(self, call: Call, kind: NativeKind, record: Record) -> None:
         self.record = record  # owns the parameters, and the pinned instance's name
         self.fields, self.pack = record.fields, record.pack
@@ -40,7 +27,7 @@ class _Plan:
         self.address, self.stream = kind.address, kind.stream_getter(call.device)
         self.before_read, self.inputs = kind.before_read, call.inputs_of(kind)
         self.allocators = tuple(call.allocators.items())
-        self.slots = tuple(record.address_fields.items())
+        self.slots = record.addresses
         self.outs = tuple(
             (kind.before_write, slot, call.request.op.operands[slot])
             for slot in call.written
@@ -48,7 +35,7 @@ class _Plan:
         )
 
 
-_plans: dict[tuple[Any, ...], _Plan] = {}
+_plans: dict[Hashable, _Plan] = {}
 
 
 def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
@@ -57,11 +44,8 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     The results that were None are put into `arrays`.
     """
     try:
-        key: list[Any] = [request]
-        for array in arrays:
-            key.append(None if array is None else SIGNATURES[type(array)](array))
-        plan = _plans[tuple(key)]
-    except (KeyError, TypeError, RuntimeError):  # new, or bad in a way that Call will explain
+        plan = _plans[KEYS[type(arrays[1])](request, arrays)]
+    except (KeyError, AttributeError, TypeError, RuntimeError):  # new, or Call will explain it
         pass
     else:
         if plan.before_read:
@@ -92,6 +76,5 @@ def _run_anew(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     if isinstance(call.kind, NativeKind) and call.repeatable:
         if len(_plans) >= _MAX_PLANS:
             _plans.clear()
-        signatures = (None if array is None else call.kind.signature(array) for array in given)
-        _plans[(request, *signatures)] = _Plan(call, call.kind, record)
+        _plans[call.kind.key(request, given)] = _Plan(call, call.kind, record)
     return arrays[0]

@@ -6,6 +6,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from ck_kernels._dtype_rows import ROWS
 from ck_kernels._errors import DtypeError, suggestion
 from ck_kernels._forking import importing
 
@@ -18,37 +19,17 @@ class Dtype(NamedTuple):
     dlpack_code: int
 
 
-DTYPES: Final = (
-    Dtype(1, "fp64", "float64", 8, 2),
-    Dtype(2, "fp32", "float32", 4, 2),
-    Dtype(3, "fp16", "float16", 2, 2),
-    Dtype(4, "bf16", "bfloat16", 2, 4),
-    Dtype(5, "fp8", "float8_e4m3fn", 1, 10),
-    Dtype(6, "bf8", "float8_e5m2", 1, 12),
-    Dtype(7, "int8", "int8", 1, 0),
-    Dtype(8, "int32", "int32", 4, 0),
-    Dtype(9, "fp8", "float8_e4m3fnuz", 1, 11),
-    Dtype(10, "bf8", "float8_e5m2fnuz", 1, 13),
+DTYPES: Final = tuple(
+    Dtype(code, name, array, bits // 8, dlpack) for code, name, array, bits, dlpack, _ in ROWS
 )
 BY_CODE: Final = {dtype.code: dtype for dtype in DTYPES}
 BY_ARRAY_NAME: Final = {dtype.array_name: dtype for dtype in DTYPES}
-FP32: Final = BY_ARRAY_NAME["float32"]
 
 _BY_NAME: Final = {dtype.name: dtype for dtype in reversed(DTYPES)}  # OCP wins
-_OTHER_SPELLINGS: Final = {
-    "fp64": "f64 double",
-    "fp32": "f32 float single",
-    "fp16": "f16 half",
-    "bf16": "b16 bhalf",
-    "fp8": "f8 e4m3",
-    "bf8": "e5m2",
-    "int8": "i8",
-    "int32": "i32",
-}
 _SPELLINGS: Final = {
     **_BY_NAME,
     **BY_ARRAY_NAME,
-    **{word: _BY_NAME[name] for name, words in _OTHER_SPELLINGS.items() for word in words.split()},
+    **{word: BY_CODE[code] for code, *_, words in ROWS for word in words.split()},
 }
 
 

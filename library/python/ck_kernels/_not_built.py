@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ck_kernels import _installation
@@ -12,9 +12,6 @@ from ck_kernels._errors import NotBuiltError, Reason, suggestion
 from ck_kernels._forking import importing
 
 Json = dict[str, Any]
-
-# The best target of a chip, where that is not the driver's name for it.
-_TARGET_OF_CHIP = {"sm_90": "sm_90a"}
 
 
 class Wanted(NamedTuple):
@@ -31,10 +28,17 @@ class Wanted(NamedTuple):
     target: str
     pack_folder: str
     composed_op: str = ""  # from the loader: the op that was called, if `op` is a part of it
+    axes: str = ""
+    chose_epilogue: bool = False  # from the loader: whether the op has several
 
     @property
     def chip(self) -> str:
         return self.architecture.partition(":")[0]
+
+    @property
+    def other_axes(self) -> list[str]:
+        """Those but the epilogue, as reasons.json spells them."""
+        return sorted(axis for axis in self.axes.split() if not axis.startswith("epilogue="))
 
     @property
     def kernel(self) -> str:
@@ -43,15 +47,14 @@ class Wanted(NamedTuple):
         if self.output not in ("", inputs[0]):
             words += ["->", self.output]
         details = [self.layouts.replace(",", " or ")] if self.layouts else []
-        if self.epilogue and self.op.endswith("multi_d"):
-            details.append(self.epilogue)
+        details += [self.epilogue] * self.chose_epilogue + self.other_axes
         return " ".join(words) + (f" ({', '.join(details)})" if details else "")
 
 
 def no_kernel(wanted: Wanted) -> NotBuiltError:
     """The device has a pack, and the kernel is not in it."""
     build = _installation.read_json(wanted.pack_folder, "reasons.json")
-    own_target = _target_for(wanted, build["gpu_targets"])
+    own_target = _target_for(wanted, build["gpu_targets"], _known_targets(build))
     if refusal := _impossibility(build, wanted, own_target):
         return refusal
     reason = _reason(build, wanted)
@@ -71,28 +74,48 @@ def no_kernel(wanted: Wanted) -> NotBuiltError:
     else:
         target, kind = wanted.target, "left_out"
         problem = f"{wanted.kernel} was left out of the {target} pack: {reason['text']}."
-    split_pack = None if _installation.is_bundled(wanted.pack_folder) else target
     arguments = _arguments(build, wanted, target)
-    return _fixable(problem, kind, arguments, [*build["gpu_targets"], target], split_pack)
+    return _fixable(problem, kind, arguments, build["gpu_targets"], target, wanted.pack_folder)
+
+
+def home_of(wanted: Wanted, folders: Sequence[str]) -> list[str]:
+    """Those of these packs whose package the kernel belongs in: the library's own, if it can."""
+    prefix, packages = f"{wanted.op}/", {}
+    for folder in folders:
+        rows = _installation.read_json(folder, "reasons.json")["possible"]
+        if any(kind.startswith(prefix) for row in rows for kind in row["kinds"]):
+            packages[folder] = "" if _installation.is_bundled(folder) else _package_of(folder)
+    name = packages.get(wanted.pack_folder, min(packages.values(), default=""))
+    return [folder for folder in packages if packages[folder] == name] or list(folders)
 
 
 def no_pack(wanted: Wanted, folders: Sequence[str]) -> NotBuiltError:
-    """No pack runs on the device. `folders` are those of the packs for other devices."""
-    bundled = [folder for folder in folders if _installation.is_bundled(folder)]
-    if folders:
-        build = _installation.read_json((bundled or folders)[0], "reasons.json")
+    """None of these packs runs on the device."""
+    folder = next(iter(sorted(folders, key=_installation.is_bundled, reverse=True)), None)
+    if folder:
+        build = _installation.read_json(folder, "reasons.json")
         targets = build["gpu_targets"]
-        target = _target_for(wanted, targets)
+        target = _target_for(wanted, targets, _known_targets(build))
         if refusal := _impossibility(build, wanted, target):
             return refusal
         arguments = _arguments(build, wanted, target)
     else:
-        targets, target = [], _target_for(wanted, [])
+        targets, target = [], _target_for(wanted, [], _targets_of_the_tool())
         if refusal := _refusal_of_the_tool(wanted, target):
             return refusal
         arguments = _arguments_for_everything(wanted)
     problem = f"the pack for {target} is not installed. {wanted.message}"
-    return _fixable(problem, "no_pack", arguments, [*targets, target], None if bundled else target)
+    return _fixable(problem, "no_pack", arguments, targets, target, folder)
+
+
+def _package_of(folder: str) -> str:
+    """Empty for the library's own."""
+    package = _installation.read_json(folder, "manifest.json").get("package")
+    return str(package.get("name", "")) if isinstance(package, dict) else ""
+
+
+def _known_targets(build: Json) -> set[str]:
+    return {target for row in build["possible"] for target in row["targets"]}
 
 
 def _targets_with(build: Json, field: str, name: str) -> list[str]:
@@ -102,6 +125,7 @@ def _targets_with(build: Json, field: str, name: str) -> list[str]:
 def _able_targets(build: Json, wanted: Wanted, layout: str) -> list[str]:
     """Those for which a build can have the kernel in this layout."""
     kind = "/".join((wanted.op, wanted.inputs, wanted.output, layout, wanted.epilogue))
+    kind = " ".join([kind, *wanted.other_axes])
     able = _targets_with(build, "kinds", kind)
     pinned = _targets_with(build, "ids", wanted.instance) if wanted.instance else able
     return [target for target in able if target in pinned]
@@ -117,7 +141,7 @@ def _impossibility(build: Json, wanted: Wanted, target: str) -> NotBuiltError | 
     """The error, if no build for the device's own target can have the kernel."""
     if _layout_on(target, build, wanted) is not None:
         return None
-    if not any(target.partition(":")[0] in row["targets"] for row in build["possible"]):
+    if target.partition(":")[0] not in _known_targets(build):
         return _not_possible(wanted, "no target of the library covers it")
     if wanted.instance and not _targets_with(build, "ids", wanted.instance):
         ids = (name for row in build["possible"] for name in row["ids"])
@@ -133,6 +157,15 @@ def _impossibility(build: Json, wanted: Wanted, target: str) -> NotBuiltError | 
         problem = f"{wanted.kernel} is not possible: the library has no such kernel on any device"
         return NotBuiltError(problem, "not_possible")
     return _not_possible(wanted, f"it runs on {', '.join(able)}")
+
+
+def _targets_of_the_tool() -> Container[str]:
+    with importing:
+        try:
+            from buildcfg.inputs.targets import TARGETS
+        except ImportError:
+            return ()
+    return TARGETS
 
 
 def _refusal_of_the_tool(wanted: Wanted, target: str) -> NotBuiltError | None:
@@ -213,11 +246,12 @@ def _reason(build: Json, wanted: Wanted) -> Json | None:
         for row in build["absent"]
         if row["layout"] == layout
         and (row["op"], row["inputs"], row["output"], row["epilogue"]) == kind
+        and row.get("axes", "") == " ".join(wanted.other_axes)
     ]
     return min(reasons, key=lambda reason: reason["kind"] != "left_out", default=None)
 
 
-def _target_for(wanted: Wanted, installed: Iterable[str]) -> str:
+def _target_for(wanted: Wanted, installed: Iterable[str], known: Container[str]) -> str:
     """The device's own target, with the features that keep it from overlapping installed ones."""
     named = {
         feature[:-1]
@@ -226,7 +260,8 @@ def _target_for(wanted: Wanted, installed: Iterable[str]) -> str:
         for feature in features
     }
     features = [feature for feature in wanted.architecture.split(":")[1:] if feature[:-1] in named]
-    return ":".join([_TARGET_OF_CHIP.get(wanted.chip, wanted.chip), *features])
+    # NVIDIA adds an "a" for all that one chip can do.
+    return ":".join([f"{wanted.chip}a" if f"{wanted.chip}a" in known else wanted.chip, *features])
 
 
 def _fixable(
@@ -234,15 +269,20 @@ def _fixable(
     reason: Reason,
     arguments: Sequence[str],
     targets: Sequence[str],
-    split_pack: str | None,
+    target: str,
+    folder: str | None,
 ) -> NotBuiltError:
-    """`split_pack` is the target whose pack wheel is wanted; None for an all-in-one wheel."""
-    words = ["buildcfg", "build", *arguments, "--gpu-targets", ",".join(dict.fromkeys(targets))]
-    command = shlex.join([*words, "--split"] if split_pack else words)
-    wheel = f"the {split_pack} pack wheel" if split_pack else "the wheel"
+    """`folder` is a pack of the build that `arguments` and `targets` repeat."""
+    package = _package_of(folder) if folder else ""
+    is_split = not (folder and _installation.is_bundled(folder))
+    words = ["buildcfg", "build", *arguments, "--gpu-targets"]
+    words.append(",".join(dict.fromkeys([*targets, target])))
+    command = shlex.join(words + ["--packs-only" if package else "--split"] * is_split)
+    wheel = f"the {target} pack wheel" if is_split else "the wheel"
+    where = f" beside the ck.toml of {package}" if package else ""
     message = (
         f"{problem}\n"
-        "To add it and keep what is installed, run\n"
+        f"To add it and keep what is installed, run{where}\n"
         f"    {command}\n"
         f"and install {wheel} that it prints, with `pip install --force-reinstall --no-deps`."
     )

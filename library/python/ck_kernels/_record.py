@@ -56,18 +56,18 @@ class Record:
         instance: Any,
         stream: int,
     ) -> None:
-        self._op = op
+        self._op, self._device = op, next(view.device for view in views if view)
         self._instance = None if instance is None else _c_string(instance)
         pairs = zip(op.parameters, values, strict=True)
         given = [_parameter(name, value) for name, value in pairs if value is not None]
         self._parameters = (_abi.Parameter * len(given))(*given)
         self.fields: list[bytes | int] = [b"", stream]
-        self.address_fields: dict[int, int] = {}  # by slot
+        self.addresses: list[tuple[int, int]] = []  # each slot that is given, with its field
         for slot, (name, view) in enumerate(zip(op.operands, views, strict=True)):
             if view is not None:
-                self.address_fields[slot] = len(self.fields) + 1
+                self.addresses.append((slot, len(self.fields) + 1))
                 self.fields += (_address_of(name), view.address, _tensor(view, name))
-        operands = f"QQ{_abi.TENSOR_LAYOUT.size}s" * len(self.address_fields)
+        operands = f"QQ{_abi.TENSOR_LAYOUT.size}s" * len(self.addresses)
         layout = struct.Struct(f"={_abi.REQUEST_HEAD.size}sQ{operands}")
         self.pack = layout.pack
         self.fields[0] = _abi.REQUEST_HEAD.pack(
@@ -83,7 +83,7 @@ class Record:
             raise self.error()
 
     def error(self) -> Exception:
-        return _runtime.last_error(self._op.name if self._op.composed else "")
+        return _runtime.last_error(self._op.name if self._op.composed else "", self._device)
 
     def result(self, slot: int) -> Layout:
         tensor = ctypes.create_string_buffer(_abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from ck_kernels._arrays.numpy_kind import NumpyKind
 from ck_kernels._arrays.torch_kind import TorchKind, being_traced
 from ck_kernels._errors import DtypeError
 
-# NativeKind.signature for each type that has been seen.
-SIGNATURES: dict[type, Callable[[Any], Hashable]] = {}
+# NativeKind.key for each type that has been seen.
+KEYS: dict[type, Callable[[Hashable, Sequence[Any]], Hashable]] = {}
 _KINDS: dict[type, Kind] = {}
 
 
@@ -26,7 +26,7 @@ def kind_of(array: Any, name: str) -> Kind:
     if array_type not in _KINDS:
         kind = _the_one(_classify(array, name))
         if isinstance(kind, NativeKind) and not isinstance(array, np.generic):
-            SIGNATURES[array_type] = kind.signature
+            KEYS[array_type] = kind.key
         _KINDS[array_type] = kind
     return _KINDS[array_type]
 

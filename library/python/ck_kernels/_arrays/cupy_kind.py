@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ck_kernels import _abi, _devices, _dtypes
@@ -14,15 +15,17 @@ from ck_kernels._arrays.view import Layout, View
 class CupyKind(NativeKind):
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
+        self.address = operator.attrgetter("data.ptr")
 
     @staticmethod
-    def signature(array: Any) -> Hashable:
-        return array.shape, array.strides, array.dtype, array.data.device_id, "cupy"
-
-    @staticmethod
-    def address(array: Any) -> int:
-        address: int = array.data.ptr
-        return address
+    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key = [request]
+        for each in arrays:
+            if each is None:
+                key.append(None)
+            else:
+                key.append((type(each), each.shape, each.strides, each.dtype, each.data.device_id))
+        return tuple(key)
 
     def device(self, array: Any, name: str) -> int:
         platform = _abi.HIP if self._cupy.cuda.runtime.is_hip else _abi.CUDA

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -32,6 +33,7 @@ class Kind(abc.ABC):
 class NativeKind(Kind):
     """A library that is known here: its arrays are read directly, and its streams are followed."""
 
+    address: Callable[[Any], int]  # of an array's first element
     # Optional: called first, with a call's arrays and the slot and name of this kind's inputs.
     before_read: Callable[[Sequence[Any], Sequence[tuple[int, str]]], None] | None = None
     # Optional: called with an `out` and its name, before that is written.
@@ -39,16 +41,10 @@ class NativeKind(Kind):
 
     @staticmethod
     @abc.abstractmethod
-    def signature(array: Any) -> Hashable:
-        """All that `view` reads, but the address; never equal to another kind's.
-
-        It runs in every call, so it must be quick.
+    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        """The request, and of each array that is not None its type and all that `view` reads but
+        the address. It runs in every call, so it must be quick; it may raise for another kind.
         """
-
-    @staticmethod
-    @abc.abstractmethod
-    def address(array: Any) -> int:
-        """Of the first element."""
 
     @abc.abstractmethod
     def stream_getter(self, device: int) -> Callable[[], int]:
@@ -64,6 +60,6 @@ def strided_allocator(empty: Callable[[list[int]], Any], layout: Layout) -> Call
     order = layout.axis_order
     stored = [layout.shape[axis] for axis in order]
     if order == sorted(order):
-        return lambda: empty(stored)
+        return functools.partial(empty, stored)
     inverse = [order.index(axis) for axis in range(len(order))]
     return lambda: empty(stored).transpose(inverse)

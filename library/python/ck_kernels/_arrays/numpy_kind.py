@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+import ctypes
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,24 @@ from ck_kernels._devices import HOST
 
 # Read from flags.num, since flags.writeable warns on the results of np.broadcast_arrays.
 _WRITEABLE = 0x400
+# In NumPy's C interface, `data` follows the header of the object. array.ctypes.data takes 1 us.
+_DATA_OFFSET = object.__basicsize__
+_read_pointer = ctypes.c_size_t.from_address
 
 
 class NumpyKind(NativeKind):
-    @staticmethod
-    def signature(array: Any) -> Hashable:
-        return array.shape, array.strides, array.dtype, array.flags.num
+    def __init__(self) -> None:
+        self.address = lambda array: _read_pointer(id(array) + _DATA_OFFSET).value
 
     @staticmethod
-    def address(array: Any) -> int:
-        address: int = array.ctypes.data
-        return address
+    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key = [request]
+        for each in arrays:
+            if each is None:
+                key.append(None)
+            else:
+                key.append((type(each), each.shape, each.strides, each.dtype, each.flags.num))
+        return tuple(key)
 
     def device(self, array: Any, name: str) -> int:
         return HOST

@@ -16,20 +16,25 @@ from ck_kernels._errors import ArgumentError, DtypeError
 
 class TorchKind(NativeKind):
     def __init__(self) -> None:
-        self._torch = sys.modules["torch"]
+        self._torch = torch = sys.modules["torch"]
+        self._core, self._forward_ad = torch._C, torch.autograd.forward_ad
+        self.address = torch.Tensor.data_ptr
+        # That form is three times as quick, and itself passes over inference tensors.
+        self._takes_many = "Iterable" in str(torch.autograd.graph.increment_version.__annotations__)
         self.before_read = self._check_recorders
         self.before_write = self._record_write
 
     @staticmethod
-    def signature(array: Any) -> Hashable:
-        storage = array.untyped_storage()
-        memory = storage.nbytes() if storage.data_ptr() else None
-        return array.shape, array.stride(), array.dtype, array.device, array.is_neg(), memory
-
-    @staticmethod
-    def address(array: Any) -> int:
-        address: int = array.data_ptr()
-        return address
+    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key = [request]
+        for t in arrays:
+            if t is None:
+                key.append(None)
+                continue
+            storage = t.untyped_storage()
+            size = storage.data_ptr() and storage.nbytes()
+            key.append((type(t), t.shape, t.stride(), t.dtype, t.device, t.is_neg(), size))
+        return tuple(key)
 
     def device(self, array: Any, name: str) -> int:
         device = array.device
@@ -52,14 +57,18 @@ class TorchKind(NativeKind):
         return View(array.data_ptr(), layout, self.device(array, name), copied, array)
 
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
-        torch = self._torch
-        where = ("cpu",) if device == _devices.HOST else ("cuda", _devices.ordinal_of(device))
+        torch, on_host = self._torch, device == _devices.HOST
+        dtype = getattr(torch, layout.dtype.array_name)
+        # torch.compile's own allocators take half the time, but know only the current device.
+        guards = getattr(getattr(self._core, "_dynamo", None), "guards", None)
+        quick = getattr(guards, "_empty_strided_cpu" if on_host else "_empty_strided_cuda", None)
+        if quick and (on_host or torch.cuda.device_count() == 1):
+            return functools.partial(quick, layout.shape, layout.element_strides, dtype)
+        where = (
+            torch.device("cpu") if on_host else torch.device("cuda", _devices.ordinal_of(device))
+        )
         return functools.partial(
-            torch.empty_strided,
-            layout.shape,
-            layout.element_strides,
-            dtype=getattr(torch, layout.dtype.array_name),
-            device=torch.device(*where),
+            torch.empty_strided, layout.shape, layout.element_strides, dtype=dtype, device=where
         )
 
     def stream_getter(self, device: int) -> Callable[[], int]:
@@ -67,26 +76,26 @@ class TorchKind(NativeKind):
             return default_stream
         ordinal = _devices.ordinal_of(device)
         # The private function, which Triton and torch.compile use too, makes no Stream object.
-        if raw_stream := getattr(self._torch._C, "_cuda_getCurrentRawStream", None):
+        if raw_stream := getattr(self._core, "_cuda_getCurrentRawStream", None):
             return functools.partial(raw_stream, ordinal)
         return lambda: self._torch.cuda.current_stream(ordinal).cuda_stream
 
     def _check_recorders(self, arrays: Sequence[Any], inputs: Sequence[tuple[int, str]]) -> None:
         """A kernel runs behind PyTorch's back, so whatever records its operators would miss it."""
-        torch = self._torch
-        in_a_mode = torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack()
-        if torch._C._is_tracing() or (in_a_mode and _is_making_a_graph()):
+        core = self._core
+        in_a_mode = core._len_torch_dispatch_stack() or core._len_torch_function_stack()
+        if core._is_tracing() or (in_a_mode and _is_making_a_graph()):
             raise being_traced(inputs[0][1])
         for slot, name in inputs:
-            if arrays[slot].requires_grad and torch.is_grad_enabled():
+            if arrays[slot].requires_grad and self._torch.is_grad_enabled():
                 _warn_of_lost_gradient(name)
                 break
-        if torch.autograd.forward_ad._current_level >= 0:
+        if self._forward_ad._current_level >= 0:
             for slot, name in inputs:
                 self._refuse_tangent(arrays[slot], name)
 
     def _refuse_tangent(self, array: Any, name: str) -> None:
-        if self._torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+        if self._forward_ad.unpack_dual(array).tangent is not None:
             raise ArgumentError(
                 f"{name} has a forward-mode gradient, and ck_kernels computes none; "
                 "pass its .detach(), or wrap the call in a torch.autograd.Function with a jvp"
@@ -99,8 +108,11 @@ class TorchKind(NativeKind):
                 f"{name} requires a gradient, and ck_kernels records none; "
                 "call it under torch.no_grad(), or pass another tensor"
             )
-        self._refuse_tangent(array, name)
-        if not array.is_inference():
+        if self._forward_ad._current_level >= 0:
+            self._refuse_tangent(array, name)
+        if self._takes_many:
+            self._core._increment_version((array,))
+        elif not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
 
 

@@ -9,7 +9,7 @@ import struct
 from typing import Any, Final, TypeAlias, TypeVar
 
 from ck_kernels import _abi
-from ck_kernels._arrays import SIGNATURES, rank_of
+from ck_kernels._arrays import KEYS, rank_of
 from ck_kernels._devices import Device
 from ck_kernels._errors import ArgumentError, DtypeError, suggestion
 from ck_kernels._inventory import Instance, instances
@@ -106,7 +106,7 @@ def shape(name: str, value: Any) -> tuple[int, ...]:
 def array_or_number(name: str, value: Any, required: bool) -> tuple[Array | None, bytes | None]:
     if value is None and required:
         raise DtypeError(f"{name} is None; it must be a number or an array")
-    if value is None or type(value) in SIGNATURES or not isinstance(value, numbers.Real):
+    if value is None or type(value) in KEYS or not isinstance(value, numbers.Real):
         return value, None
     return None, real(name, value)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from ck_kernels._arrays import rank_of
 from ck_kernels._dispatch import run
 from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceLike
 from ck_kernels._record import Op
@@ -30,10 +29,7 @@ def gemm(
         out_dtype: The result has the type of `a`, but int8 gives int32, and fp8 and bf8 give fp16
             or, if this or `out` says so, bf16.
     """
-    result: ArrayT
-    if rank_of(a, "a") > 2 or rank_of(b, "b") > 2:
-        return batched_gemm(a, b, out, out_dtype=out_dtype, device=device, instance=instance)
-    result = run((_GEMM, (), device, instance, out_dtype, None, True), [out, a, b])
+    result: ArrayT = run((_GEMM, (), device, instance, out_dtype, None, _BATCHED), [out, a, b])
     return result
 
 
@@ -50,6 +46,6 @@ def batched_gemm(
 
     The result has the type of the inputs, but int8 gives int32.
     """
-    request = (_BATCHED, (), device, instance, out_dtype, None, True)
+    request = (_BATCHED, (), device, instance, out_dtype, None, _BATCHED)
     result: ArrayT = run(request, [out, a, b])
     return result
