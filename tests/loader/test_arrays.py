@@ -138,7 +138,7 @@ def test_no_numpy_array_has_the_signature_of_a_cupy_array():
     host = np.frombuffer(bytes(17), np.float32, offset=1)  # its flags are a small number
     memory = SimpleNamespace(device_id=host.flags.num)
     gpu = SimpleNamespace(shape=host.shape, strides=host.strides, dtype=host.dtype, data=memory)
-    assert CupyKind.key((), [gpu]) != NumpyKind.key((), [host])
+    assert CupyKind.key(None, (), [gpu]) != NumpyKind().key((), [host])
 
 
 def test_the_first_example_of_the_manual(ck):

@@ -176,8 +176,8 @@ def test_the_quick_start(ck, monkeypatch, capsys):
 def test_the_declarations_are_those_of_the_header():
     facts = {
         "sizeof(ck_tensor)": _abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size,
-        "offsetof(ck_request, stream)": _abi.REQUEST_HEAD.size,
-        "offsetof(ck_request, operands)": _abi.REQUEST_HEAD.size + _abi.POINTER_BYTES,
+        "offsetof(ck_request, stream)": ctypes.sizeof(_abi.RequestHead),
+        "offsetof(ck_request, operands)": ctypes.sizeof(_abi.RequestHead) + _abi.POINTER_BYTES,
         "sizeof(ck_operand)": 2 * _abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size,
         "CK_DEVICE(1, 0)": _abi.ORDINALS,
     }
@@ -186,6 +186,8 @@ def test_the_declarations_are_those_of_the_header():
         facts[f"sizeof(ck_{name})"] = ctypes.sizeof(struct)
         for field, _ in struct._fields_:
             facts[f"offsetof(ck_{name}, {field})"] = getattr(struct, field).offset
+    for field, _ in _abi.RequestHead._fields_:
+        facts[f"offsetof(ck_request, {field})"] = getattr(_abi.RequestHead, field).offset
     for name, value in vars(_abi).items():
         if type(value) is int and not name.endswith(("_BYTES", "ORDINALS")):
             facts[f"CK_{name}"] = value

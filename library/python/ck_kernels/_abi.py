@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from ctypes import POINTER, c_char_p, c_double, c_int32, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, Final
 
 INTERFACE_VERSION: Final = 1
@@ -31,9 +31,8 @@ ORDINALS: Final = 65536  # a ck_device is platform * ORDINALS + ordinal
 
 READ_ONLY: Final = 1
 
-# A ck_request is packed rather than filled field by field, which is many times faster.
-REQUEST_HEAD: Final = struct.Struct("=IIQQQ")  # size, parameter_count, op, parameters, instance
-# All that follows `data`: dtype, device, flags, rank, shape, strides.
+# A ck_tensor is packed rather than filled field by field, which is many times faster.
+# It has `data`, and then dtype, device, flags, rank, shape, strides.
 TENSOR_LAYOUT: Final = struct.Struct(f"=iiIi{MAX_RANK}q{MAX_RANK}q")
 POINTER_BYTES: Final = 8
 
@@ -57,6 +56,18 @@ class Parameter(ctypes.Structure):
     """ck_parameter."""
 
     _fields_ = (*_strings("name word"), ("count", c_int32), ("numbers", c_double * MAX_RANK))
+
+
+class RequestHead(ctypes.Structure):
+    """ck_request, up to `stream`."""
+
+    _fields_ = (
+        ("size", c_uint32),
+        ("parameter_count", c_uint32),
+        ("op", c_char_p),
+        ("parameters", POINTER(Parameter)),
+        ("instance", c_char_p),
+    )
 
 
 class DeviceInfo(ctypes.Structure):

@@ -21,7 +21,7 @@ _MAX_PLANS: Final = 2048
 
 class _Plan:
     def __init__(self, call: Call, kind: NativeKind, record: Record) -> None:
-        self.record = record  # owns the parameters, and the pinned instance's name
+        self.record = record  # owns all that its fields point to
         self.fields, self.pack = record.fields, record.pack
         self.launch = _runtime.library().ck_request_run
         self.address, self.stream = kind.address, kind.stream_getter(call.device)

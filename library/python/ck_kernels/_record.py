@@ -13,7 +13,6 @@ from ck_kernels._arrays.view import Layout, View
 from ck_kernels._errors import ArgumentError, DtypeError
 
 STREAM_FIELD: Final = 1  # in Record.fields
-_NAMES: dict[str, ctypes.Array[ctypes.c_char]] = {}
 
 # Of a parameter: a word, whole numbers, or a packed double, which as a key tells 0.0 from -0.0 and
 # finds a NaN again. None leaves it out.
@@ -57,26 +56,22 @@ class Record:
         stream: int,
     ) -> None:
         self._op, self._device = op, next(view.device for view in views if view)
-        self._instance = None if instance is None else _c_string(instance)
         pairs = zip(op.parameters, values, strict=True)
         given = [_parameter(name, value) for name, value in pairs if value is not None]
-        self._parameters = (_abi.Parameter * len(given))(*given)
-        self.fields: list[bytes | int] = [b"", stream]
+        pinned = None if instance is None else _instance_id(instance)
+        parameters = (_abi.Parameter * len(given))(*given)
+        self._head = _abi.RequestHead(0, len(given), op.name.encode(), parameters, pinned)
+        self._names = [ctypes.c_char_p(name.encode()) for name in op.operands]
+        self.fields: list[Any] = [bytes(self._head), stream, b""]
         self.addresses: list[tuple[int, int]] = []  # each slot that is given, with its field
-        for slot, (name, view) in enumerate(zip(op.operands, views, strict=True)):
+        for slot, view in enumerate(views):
             if view is not None:
-                self.addresses.append((slot, len(self.fields) + 1))
-                self.fields += (_address_of(name), view.address, _tensor(view, name))
-        operands = f"QQ{_abi.TENSOR_LAYOUT.size}s" * len(self.addresses)
-        layout = struct.Struct(f"={_abi.REQUEST_HEAD.size}sQ{operands}")
-        self.pack = layout.pack
-        self.fields[0] = _abi.REQUEST_HEAD.pack(
-            layout.size,
-            len(given),
-            _address_of(op.name),
-            ctypes.addressof(self._parameters),
-            0 if self._instance is None else ctypes.addressof(self._instance),
-        )
+                self.fields[-1] += bytes(self._names[slot])
+                self.addresses.append((slot, len(self.fields)))
+                self.fields += (view.address, _tensor(view, op.operands[slot]))
+        layout = struct.Struct("=" + "Q".join(f"{len(each)}s" for each in self.fields[::2]))
+        self._head.size = layout.size
+        self.fields[0], self.pack = bytes(self._head), layout.pack
 
     def run(self) -> None:
         if _runtime.library().ck_request_run(self.pack(*self.fields)) != _abi.OK:
@@ -99,13 +94,6 @@ class Record:
         return Layout.counted_in_elements(_dtypes.BY_CODE[code], shape, strides)
 
 
-def _address_of(name: str) -> int:
-    """It stays valid for good, even if two threads come here at once."""
-    if name not in _NAMES:
-        _NAMES.setdefault(name, ctypes.create_string_buffer(name.encode()))
-    return ctypes.addressof(_NAMES[name])
-
-
 def _parameter(name: str, value: Value) -> _abi.Parameter:
     if isinstance(value, str):
         return _abi.Parameter(name.encode(), value.encode())
@@ -115,13 +103,13 @@ def _parameter(name: str, value: Value) -> _abi.Parameter:
     return _abi.Parameter(name.encode(), None, len(numbers), numbers)
 
 
-def _c_string(instance: Any) -> ctypes.Array[ctypes.c_char]:
+def _instance_id(instance: Any) -> bytes:
     name = getattr(instance, "id", instance)
     if not isinstance(name, str) or not name or "\0" in name:
         raise DtypeError(
             f"instance is {instance!r}; it must be an id or a record from ck_kernels.instances()"
         )
-    return ctypes.create_string_buffer(name.encode(errors="replace"))
+    return name.encode(errors="replace")
 
 
 def _tensor(view: View, name: str) -> bytes:

@@ -17,9 +17,8 @@ class CupyKind(NativeKind):
         self._cupy = sys.modules["cupy"]
         self.address = operator.attrgetter("data.ptr")
 
-    @staticmethod
-    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
-        key = [request]
+    def key(self, request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key: list[Any] = [request]
         for each in arrays:
             if each is None:
                 key.append(None)

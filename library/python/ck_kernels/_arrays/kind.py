@@ -39,11 +39,11 @@ class NativeKind(Kind):
     # Optional: called with an `out` and its name, before that is written.
     before_write: Callable[[Any, str], None] | None = None
 
-    @staticmethod
     @abc.abstractmethod
-    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
-        """The request, and of each array that is not None its type and all that `view` reads but
-        the address. It runs in every call, so it must be quick; it may raise for another kind.
+    def key(self, request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        """The request and all that `view` reads but the addresses; never equal to another kind's.
+
+        It runs in every call, so it must be quick. An array of another kind may make it raise.
         """
 
     @abc.abstractmethod

@@ -24,9 +24,8 @@ class NumpyKind(NativeKind):
     def __init__(self) -> None:
         self.address = lambda array: _read_pointer(id(array) + _DATA_OFFSET).value
 
-    @staticmethod
-    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
-        key = [request]
+    def key(self, request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key: list[Any] = [request]
         for each in arrays:
             if each is None:
                 key.append(None)

@@ -18,22 +18,24 @@ class TorchKind(NativeKind):
     def __init__(self) -> None:
         self._torch = torch = sys.modules["torch"]
         self._core, self._forward_ad = torch._C, torch.autograd.forward_ad
+        self._plain_types: set[type] = set()
         self.address = torch.Tensor.data_ptr
         # That form is three times as quick, and itself passes over inference tensors.
         self._takes_many = "Iterable" in str(torch.autograd.graph.increment_version.__annotations__)
         self.before_read = self._check_recorders
         self.before_write = self._record_write
 
-    @staticmethod
-    def key(request: Hashable, arrays: Sequence[Any]) -> Hashable:
-        key = [request]
+    def key(self, request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        key: list[Any] = [request]
         for t in arrays:
             if t is None:
                 key.append(None)
                 continue
+            if type(t) not in self._plain_types:  # to look at a fake or a proxy has effects
+                return None
             storage = t.untyped_storage()
             size = storage.data_ptr() and storage.nbytes()
-            key.append((type(t), t.shape, t.stride(), t.dtype, t.device, t.is_neg(), size))
+            key.append((t.shape, t.stride(), t.dtype, t.device, t.is_neg(), size))
         return tuple(key)
 
     def device(self, array: Any, name: str) -> int:
@@ -54,6 +56,7 @@ class TorchKind(NativeKind):
             array = array.resolve_neg()
         layout = Layout.counted_in_elements(dtype, array.shape, array.stride())
         _check_memory(array, name, layout)
+        self._plain_types.add(type(array))
         return View(array.data_ptr(), layout, self.device(array, name), copied, array)
 
     def allocator(self, layout: Layout, device: int) -> Callable[[], Any]:
