@@ -93,8 +93,10 @@ std::string_view Workload::word(std::string_view name) const {
 
 bool Workload::is_read(int slot) const {
   const runtime::Condition& condition = declared.rules[slot].only_for;
-  return condition.parameter < 0 ||
-         condition.allows(word(declared.parameters[condition.parameter].name));
+  if (condition.parameter < 0) return true;
+  const ParameterRules& chooser = declared.parameters[condition.parameter];
+  const int choice = chooser.index_of(word(chooser.name));
+  return choice >= 0 && condition.allows(choice);
 }
 
 int Workload::dtype_of(int slot) const {

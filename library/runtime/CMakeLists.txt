@@ -46,3 +46,10 @@ ck_export_only(ck_kernels "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(ck_kernels PROPERTIES
   SOVERSION 1  # CK_INTERFACE_VERSION
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+# GCC would clear and copy a call's small records with `rep stos`, which is slow to start.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(ck_kernels PRIVATE
+    -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+    -mmemcpy-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+endif()

@@ -7,7 +7,7 @@
 namespace ck::runtime {
 namespace {
 
-// The CPU's, kept from call to call.
+// The CPU's scratch memory is made of these, and kept from call to call.
 struct alignas(256) ScratchLine {
   char bytes[256];
 };

@@ -8,15 +8,26 @@
 
 namespace ck::runtime {
 
+struct ThreadKey {
+  pthread_key_t key;
+  bool made;
+};
+
+// Made as the library loads: a local static has a lock, which a forked child could inherit.
+template <class T>
+inline const ThreadKey key_for = [] {
+  pthread_key_t key{};
+  const auto destroy = [](void* value) { static_cast<T*>(value)->~T(), std::free(value); };
+  const bool made = pthread_key_create(&key, destroy) == 0;
+  return ThreadKey{key, made};
+}();
+
 // Not thread_local: the main thread's would be destroyed before a client's static objects, whose
 // destructors may still call the library. Null without memory; it does not throw, since a thread's
 // first exception needs memory too.
 template <class T>
 T* try_per_thread() noexcept {
-  static pthread_key_t key;
-  static const bool has_key = pthread_key_create(&key, [](void* value) {
-                                static_cast<T*>(value)->~T(), std::free(value);
-                              }) == 0;
+  const auto& [key, has_key] = key_for<T>;
   if (!has_key) return nullptr;
   if (void* value = pthread_getspecific(key)) return static_cast<T*>(value);
   void* memory = std::malloc(sizeof(T));

@@ -43,6 +43,7 @@ struct Op {
   int inputs, operand_count, parameter_count;
   Operand operands[CK_MAX_OPERANDS];
   uint64_t parameter_keys[max_parameters];
+  uint64_t parameter_filter;  // bit key % 64 of each, which ends most searches for one it lacks
 };
 
 inline bool is_empty(const ck_tensor& tensor) {
@@ -78,7 +79,8 @@ class Call {
     return index < 0 ? nullptr : parameters_[index];
   }
   double number(Name name, double otherwise = 0) const {
-    return parameter(name) ? numbers[index_of(name)] : otherwise;
+    const int index = index_of(name);
+    return index >= 0 && parameters_[index] ? numbers[index] : otherwise;
   }
   bool is(Name name, Name choice) const {
     const ck_parameter* given = parameter(name);
@@ -120,7 +122,7 @@ class Call {
   ~Call() = default;
 
   int index_of(Name name) const {
-    int index = op.parameter_count - 1;
+    int index = op.parameter_filter >> name.key % 64 & 1 ? op.parameter_count - 1 : -1;
     while (index >= 0 && op.parameter_keys[index] != name.key) --index;
     return index;
   }

@@ -20,15 +20,21 @@ inline Roles roles_of(const Call& call) {
 }
 
 // A parameter of the window, which has one value for all spatial axes or one for each.
-inline int64_t along(const Call& call, Name name, int axis) {
-  const ck_parameter& values = *call.parameter(name);
-  const int dimensions = call.operands[1].rank - 2;
-  if (values.count != 1 && values.count != dimensions) {
+class PerAxis {
+ public:
+  PerAxis(const Call& call, Name name) : values_(*call.parameter(name)) {
+    const int dimensions = call.operands[1].rank - 2;
+    if (values_.count == 1 || values_.count == dimensions) return;
     call.reject(-1, "%s has %d values, and %s has %d spatial axes; give one value, or one for each",
-                values.name, values.count, call.op.operands[1].name, dimensions);
+                values_.name, values_.count, call.op.operands[1].name, dimensions);
   }
-  return int64_t(values.numbers[values.count == 1 ? 0 : axis]);
-}
+  int64_t operator[](int axis) const {
+    return int64_t(values_.numbers[values_.count > 1 ? axis : 0]);
+  }
+
+ private:
+  const ck_parameter& values_;
+};
 
 // Of a result that is only described, nothing has been checked, so this relies on nothing.
 inline void check_image(const Call& call, int slot, int rank) {
@@ -59,12 +65,13 @@ inline void forward_shape(const Call& call, const Roles& roles, ck_tensor& y) {
                 x.shape[1], w.shape[1] * groups, call.op.operands[roles.weight].name,
                 call.shape_text(w), groups);
   }
+  const PerAxis stride(call, "stride"), padding(call, "padding"), dilation(call, "dilation");
   y.rank = x.rank;
   y.shape[0] = x.shape[0];
   y.shape[1] = w.shape[0];
   for (int i = 0; i < x.rank - 2; ++i) {
-    const int64_t padded = x.shape[i + 2] + 2 * along(call, "padding", i);
-    const int64_t window = (w.shape[i + 2] - 1) * along(call, "dilation", i) + 1;
+    const int64_t padded = x.shape[i + 2] + 2 * padding[i];
+    const int64_t window = (w.shape[i + 2] - 1) * dilation[i] + 1;
     if (padded > index_limit) {
       call.reject(-1, "the padded length is %ld, but must be from 1 to %ld", padded, index_limit);
     }
@@ -73,7 +80,7 @@ inline void forward_shape(const Call& call, const Roles& roles, ck_tensor& y) {
                   "has length %ld with its padding on axis %d, below the %ld that the filter spans",
                   padded, i + 2, window);
     }
-    y.shape[i + 2] = (padded - window) / along(call, "stride", i) + 1;
+    y.shape[i + 2] = (padded - window) / stride[i] + 1;
   }
 }
 
@@ -153,14 +160,15 @@ struct Conv : KindOf<Problem> {
     problem.groups = index_t(call.number("groups"));
     problem.in_channels = index_t(w.shape[1]);
     problem.out_channels = index_t(w.shape[0] / problem.groups);
+    const PerAxis stride(call, "stride"), padding(call, "padding"), dilation(call, "dilation");
     for (int i = 0; i < 3; ++i) {
       const int own = i + x.rank - 5;  // negative for an axis that the call lacks
       problem.input_size[i] = own < 0 ? 1 : index_t(x.shape[2 + own]);
       problem.output_size[i] = own < 0 ? 1 : index_t(y.shape[2 + own]);
       problem.filter_size[i] = own < 0 ? 1 : index_t(w.shape[2 + own]);
-      problem.stride[i] = own < 0 ? 1 : index_t(along(call, "stride", own));
-      problem.padding[i] = own < 0 ? 0 : index_t(along(call, "padding", own));
-      problem.dilation[i] = own < 0 ? 1 : index_t(along(call, "dilation", own));
+      problem.stride[i] = own < 0 ? 1 : index_t(stride[own]);
+      problem.padding[i] = own < 0 ? 0 : index_t(padding[own]);
+      problem.dilation[i] = own < 0 ? 1 : index_t(dilation[own]);
     }
     const auto check_count = [&](int slot, const char* what, int64_t lead, const index_t* size) {
       call.count(slot, what, {lead, size[0], size[1], size[2]});

@@ -19,14 +19,15 @@ inline bool has_row_axis(const Call& call, int slot) {
   return operand.shaped && (operand.named || (operand.leading && !call.op.operands[1].named));
 }
 
-// An operand's stride along an axis of the first input. It lacks either the leading axes or those
-// of a row, if any.
-inline int64_t stride_along(const Call& call, int slot, int axis, unsigned row) {
+// Enters an operand's strides along the first input's axes. It may lack the leading ones, or those
+// of a row.
+inline void add_strides(const Call& call, int slot, unsigned row, Axis* axes) {
   const ck_tensor& operand = call.operands[slot];
-  const bool in_row = row >> axis & 1;
-  if (operand.rank == call.operands[1].rank) return operand.strides[axis];
-  if (operand.rank == 0 || in_row != has_row_axis(call, slot)) return 0;
-  return operand.strides[in_row ? 0 : __builtin_popcount(~row & ((1u << axis) - 1))];
+  const int rank = call.operands[1].rank;
+  const unsigned own_axes = operand.rank == rank ? ~0u : has_row_axis(call, slot) ? row : ~row;
+  for (int axis = 0, own = 0; axis < rank && own < operand.rank; ++axis) {
+    if (own_axes >> axis & 1) axes[axis].strides[slot] = operand.strides[own++];
+  }
 }
 
 struct Rows : KindOf<Problem> {
@@ -60,14 +61,17 @@ struct Rows : KindOf<Problem> {
     problem.maps = call.op.operands[0].shaped && !in_row;
     problem.partial_sums = call.number("partial_sums") != 0;
     RowArguments& rows = problem.rows;
-    Axes outer, row;
-    for (int axis = 0; axis < whole.rank; ++axis) {
-      Axis added{whole.shape[axis], {}};
-      for (int slot = 0; slot < call.op.operand_count; ++slot) {
-        if (call.has(slot)) added.strides[slot] = stride_along(call, slot, axis, in_row);
-      }
-      (in_row >> axis & 1 ? row : outer).add(added);
+    Axis axes[max_rank];
+    for (int axis = 0; axis < whole.rank; ++axis) axes[axis] = {whole.shape[axis], {}};
+    for (int slot = 0; slot < call.op.operand_count; ++slot) {
+      if (!call.has(slot)) continue;
+      add_strides(call, slot, in_row, axes);
+      rows.operands[slot].data = call.operands[slot].data;
+      problem.along_rows |= has_row_axis(call, slot) << slot;
     }
+    Axes outer, row;
+    for (int axis = 0; axis < whole.rank; ++axis)
+      (in_row >> axis & 1 ? row : outer).add(axes[axis]);
     outer.sort_by_stride_of(problem.maps ? 0 : 1);
     outer.merge();
     row.sort_by_stride_of(1);
@@ -94,10 +98,6 @@ struct Rows : KindOf<Problem> {
       for (int slot = 0; slot < call.op.operand_count; ++slot) {
         rows.operands[slot].stride[i] = axis.strides[slot];
       }
-    }
-    for (int slot = 0; slot < call.op.operand_count; ++slot) {
-      rows.operands[slot].data = call.operands[slot].data;
-      problem.along_rows |= (call.has(slot) && has_row_axis(call, slot)) << slot;
     }
     for (int i = 0; i < call.op.parameter_count; ++i) rows.parameters[i] = call.numbers[i];
   }

@@ -57,10 +57,9 @@ ck_parameter field_for(const ck_call& record, const char* variant, const Call& c
   if (rules.type == ParameterRules::choice) return {"variant", variant, 0, {}};
   if (rules.type == ParameterRules::axes) return axis_list(record.axes);
   // A field that the variant does not read is ignored.
-  const Condition& condition = rules.only_for;
-  if (condition.parameter >= 0 && !condition.allows(variant) &&
-      call.declared.parameters[condition.parameter].index_of(variant) >= 0) {
-    return {};
+  if (const int chooser = rules.only_for.parameter; chooser >= 0) {
+    const int choice = call.declared.parameters[chooser].index_of(variant);
+    if (choice >= 0 && !rules.only_for.allows(choice)) return {};
   }
   using host::key_of;
   switch (call.op.parameter_keys[index]) {

@@ -52,8 +52,9 @@ void Call::give_operand(int slot, const ck_tensor& tensor, int position) {
   if (tensor.dtype != CK_ABSENT || described) operands[slot] = tensor;
 }
 
-void Call::check_inputs() {
+void Call::check_inputs(bool is_part) {
   for (int slot = 0; slot < op.operand_count; ++slot) {
+    if (is_part && has(slot)) continue;
     if (purpose != Purpose::infer || !declared.is_written(slot)) check_operand(slot);
   }
   check_parameters();

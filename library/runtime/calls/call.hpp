@@ -30,7 +30,8 @@ class Call final : public host::Call {
   void give_parameter(int index, const ck_parameter& value);
 
   // Checks the inputs and the parameters, and finds the types and shapes of the results.
-  void check_inputs();
+  // The operands of a composed op's part have been checked as those of the whole.
+  void check_inputs(bool is_part = false);
   // Then, one of those results as a dense array with a null pointer.
   ck_tensor dense_result(int slot) const;
   // Or else, checks the results that were given.
@@ -66,12 +67,15 @@ class Call final : public host::Call {
   void check_number(int index, double number) const;
   void check_axes(int index);
   int choice_of(int index, const ck_parameter& value);
-  std::string conflict_with(int index, const std::string& choice, int* slot) const;
+  bool check_choice(int index, int choice, bool insist) const;
 
   // signatures.cpp
   void check_dtypes();
   int dtype_for(int slot) const;
-  void expect_dtype(int slot, int dtype) const;
+  [[noreturn, gnu::cold]] void refuse_dtype(int slot, int dtype) const;
+  void expect_dtype(int slot, int dtype) const {
+    if (has(slot) && operands[slot].dtype != dtype) refuse_dtype(slot, dtype);
+  }
 
   // shapes.cpp
   void match_shapes();

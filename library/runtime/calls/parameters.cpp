@@ -7,9 +7,11 @@ namespace {
 
 using Type = ParameterRules::Type;
 
-std::string joined(const std::vector<std::string>& words, const char* quote = "") {
+std::string joined(const ParameterRules& rules, Condition among, const char* quote) {
   std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + (quote + word + quote);
+  for (int i = 0; i < static_cast<int>(rules.choices.size()); ++i) {
+    if (among.allows(i)) text += (text.empty() ? "" : ", ") + (quote + rules.choices[i] + quote);
+  }
   return text;
 }
 
@@ -26,7 +28,8 @@ void Call::check_parameters() {
     const ck_parameter* value = parameters_[i];
     numbers[i] = 0;
     if (!value && rules.required) reject(-1, "the parameter %s is required", rules.name);
-    if (value && rules.type != Type::choice) {
+    if (value && !(given_ >> i & 1)) numbers[i] = value->numbers[0];
+    if ((given_ >> i & 1) && rules.type != Type::choice) {
       const bool list = rules.type == Type::integers || rules.type == Type::axes;
       const int least = rules.type != Type::axes, most = list ? CK_MAX_RANK : 1;
       if (value->word || value->count < least || value->count > most) {
@@ -47,18 +50,17 @@ void Call::check_parameters() {
   for (int i = 0; i < op.parameter_count; ++i) {
     const ParameterRules& rules = declared.parameters[i];
     if (rules.type != Type::choice) continue;
-    int slot = -1;
+    if (rules.hidden) continue;
     // Without a default, the choice is the first that goes with the other arguments.
-    for (std::size_t at = 0; !parameters_[i]; ++at) {
-      const std::string& choice = rules.choices.at(at % rules.choices.size());
-      if (at < rules.choices.size() && !conflict_with(i, choice, &slot).empty()) continue;
-      parameters_[i] = &(chosen_ = {rules.name, choice.c_str(), 0, {}});
+    const int count = static_cast<int>(rules.choices.size());
+    for (int at = 0; !parameters_[i]; ++at) {
+      if (at < count && !check_choice(i, at, false)) continue;
+      parameters_[i] =
+          &(chosen_ = {rules.name, count ? rules.choices[at % count].c_str() : "", 0, {}});
     }
-    const int index = choice_of(i, *parameters_[i]);
-    numbers[i] = index;
-    if (index < 0 || rules.hidden) continue;
-    const std::string conflict = conflict_with(i, conditions_->parameters[i].choices[index], &slot);
-    if (!conflict.empty()) refuse(CK_INVALID_ARGUMENT, slot, conflict);
+    const int choice = choice_of(i, *parameters_[i]);
+    numbers[i] = choice;
+    if (choice >= 0) check_choice(i, choice, true);
   }
 }
 
@@ -112,29 +114,30 @@ int Call::choice_of(int index, const ck_parameter& value) {
     }
   }
   reject(-1, "unknown %s \"%.200s\"; choose from %s", value.name, value.word ? value.word : "",
-         joined(rules.choices).c_str());
+         joined(rules, {index, ~0ull}, "").c_str());
 }
 
-// Why the other arguments do not go with this choice; empty if they do.
-std::string Call::conflict_with(int index, const std::string& choice, int* slot) const {
+// Whether the other arguments go with this choice. With `insist`, it fails unless they do.
+bool Call::check_choice(int index, int choice, bool insist) const {
+  const ParameterRules& chooser = conditions_->parameters[index];
+  const char* word = chooser.choices[choice].c_str();
   for (int i = 0; i < op.parameter_count; ++i) {
     const ParameterRules& rules = conditions_->parameters[i];
-    const bool changed = (given_ >> i & 1) && numbers[i] != rules.usual.numbers[0];
-    if (rules.only_for.parameter != index || !changed || rules.only_for.allows(choice)) continue;
-    *slot = -1;
-    return format("%s is among the parameters that belong to the %s %s, not \"%s\"", rules.name,
-                  declared.parameters[index].name, joined(rules.only_for.choices, "\"").c_str(),
-                  choice.c_str());
+    if (rules.only_for.parameter != index || rules.only_for.allows(choice)) continue;
+    if (!(given_ >> i & 1) || numbers[i] == rules.usual.numbers[0]) continue;
+    if (!insist) return false;
+    reject(-1, "%s is among the parameters that belong to the %s %s, not \"%s\"", rules.name,
+           chooser.name, joined(chooser, rules.only_for, "\"").c_str(), word);
   }
-  for (*slot = 1; *slot <= op.inputs; ++*slot) {
-    const OperandRules& rules = conditions_->rules[*slot];
+  for (int slot = 1; slot <= op.inputs; ++slot) {
+    const OperandRules& rules = conditions_->rules[slot];
     if (rules.only_for.parameter != index) continue;
-    const bool present = has(*slot) || (rules.number >= 0 && parameters_[rules.number]);
+    const bool present = has(slot) || (rules.number >= 0 && parameters_[rules.number]);
     if (present == rules.only_for.allows(choice)) continue;
-    return format(present ? "must be absent: %s does not read it" : "is required by %s",
-                  choice.c_str());
+    if (!insist) return false;
+    reject(slot, present ? "must be absent: %s does not read it" : "is required by %s", word);
   }
-  return "";
+  return true;
 }
 
 }  // namespace ck::runtime

@@ -14,13 +14,16 @@ void Call::match_shapes() {
   };
   // Lengths are kept from the last axis backwards, until all are known.
   int64_t common[CK_MAX_RANK];
+  bool broadcasts = false;
   for (int slot = 1; slot <= op.inputs; ++slot) {
     if (!is_matched(slot) || declared.rules[slot].per_row) continue;
     match_named_axes(slot);
     const ck_tensor& tensor = operands[slot];
     const int rank = tensor.rank - op.operands[slot].named;
+    broadcasts |= slot > 1 && op.operands[slot].leading && rank != leading_.rank;
     for (int back = 0; back < rank; ++back) {
       const int64_t length = tensor.shape[rank - 1 - back];
+      broadcasts |= back < leading_.rank && length != common[back];
       if (back >= leading_.rank || common[back] == 1) common[back] = length;
       if (length == 1 || length == common[back]) continue;
       reject(slot, "has shape %s, which does not broadcast with the shape %s of %s",
@@ -35,7 +38,7 @@ void Call::match_shapes() {
     if (!is_matched(slot) || !op.operands[slot].leading) continue;
     if (declared.rules[slot].per_row) {
       expect_declared_shape(slot);
-    } else if (leading_.rank) {
+    } else if (leading_.rank && broadcasts) {
       ck_tensor whole;
       declared_shape(slot, whole);
       broadcast(slot, whole);

@@ -58,8 +58,7 @@ int Call::dtype_for(int slot) const {
   return has_signature_ || !has(slot) ? result_.dtype : operands[slot].dtype;
 }
 
-void Call::expect_dtype(int slot, int dtype) const {
-  if (!has(slot) || operands[slot].dtype == dtype) return;
+void Call::refuse_dtype(int slot, int dtype) const {
   std::string rule =
       format("has dtype %s, but must be %s", dtypes[operands[slot].dtype].name, dtypes[dtype].name);
   if (!declared.rules[slot].dtype) {

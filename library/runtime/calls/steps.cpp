@@ -1,5 +1,7 @@
 #include "calls/steps.hpp"
 
+#include <new>
+
 #include "calls/memory_rules.hpp"
 #include "ops/lookup.hpp"
 
@@ -23,7 +25,7 @@ Steps::Steps(Call& call) : whole(call) {
 
 // A temporary is described by the first part that writes it. Parameters pass on by their names.
 void Steps::add_part(const StepRules& rules) {
-  Call& part = parts_[count_].emplace(op_named(rules.op.c_str()), Purpose::infer);
+  Call& part = *new (parts_[count_]) Call(op_named(rules.op.c_str()), Purpose::infer);
   steps_[count_++].call = &part;
   const int slots = min<int>(part.op.operand_count, rules.sources.size());
   for (int slot = 0; slot < slots; ++slot) {
@@ -36,7 +38,7 @@ void Steps::add_part(const StepRules& rules) {
     const int own = wanted.hidden ? -1 : whole.declared.parameter_named(wanted.name);
     if (own >= 0 && whole.parameter_at(own)) part.give_parameter(i, *whole.parameter_at(own));
   }
-  part.check_inputs();
+  part.check_inputs(true);
   for (int slot = 0; slot < slots; ++slot) {
     const int temporary = rules.sources[slot] - CK_MAX_OPERANDS;
     if (temporary < 0 || (made_ >> temporary & 1)) continue;
@@ -58,10 +60,10 @@ void Steps::add_part(const StepRules& rules) {
 void Steps::use_scratch(void* scratch) {
   for (int i = 0; i < count_; ++i) {
     const std::vector<int>& sources = whole.declared.steps[i].sources;
-    for (int slot = 0; slot < min<int>(parts_[i]->op.operand_count, sources.size()); ++slot) {
+    for (int slot = 0; slot < min<int>(steps_[i].call->op.operand_count, sources.size()); ++slot) {
       const int temporary = sources[slot] - CK_MAX_OPERANDS;
       if (temporary < 0) continue;
-      parts_[i]->operands[slot].data = static_cast<char*>(scratch) + offsets_[temporary];
+      steps_[i].call->operands[slot].data = static_cast<char*>(scratch) + offsets_[temporary];
     }
     steps_[i].lower();
   }

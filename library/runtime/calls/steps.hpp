@@ -1,8 +1,6 @@
 // The kernels' problems that make up a call: one, or one for each part of a composed op.
 #pragma once
 
-#include <optional>
-
 #include "calls/call.hpp"
 
 namespace ck::runtime {
@@ -41,7 +39,7 @@ class Steps {
 
   Step steps_[max_steps];
   int count_ = 0;
-  std::optional<Call> parts_[max_steps];
+  alignas(Call) unsigned char parts_[max_steps][sizeof(Call)];  // std::optional would clear them
   ck_tensor temporaries_[max_temporaries];
   std::size_t offsets_[max_temporaries], scratch_bytes_ = 0;
   unsigned made_ = 0;  // a bit for each temporary

@@ -16,9 +16,10 @@ std::vector<std::string> items_of(std::string_view list) {
 }
 
 int position_in(const std::vector<std::string>& items, std::string_view item) {
-  int at = static_cast<int>(items.size()) - 1;
-  while (at >= 0 && items[at] != item) --at;
-  return at;
+  for (const std::string& known : items) {
+    if (known == item) return static_cast<int>(&known - items.data());
+  }
+  return -1;
 }
 
 // Whatever the program's locale takes for a decimal point.
@@ -45,7 +46,12 @@ Condition read_condition(Declaration& op, const RecordReader& record) {
   std::string_view text = record.optional("only_for");
   if (text.empty()) return {};
   const std::string_view name = take_until(text, ":");
-  return {known(op, op.parameter_named(name), "parameter", name), items_of(text)};
+  Condition condition{known(op, op.parameter_named(name), "parameter", name)};
+  const ParameterRules& chooser = op.parameters[condition.parameter];
+  for (const std::string& word : items_of(text)) {
+    condition.choices |= std::uint64_t{1} << known(op, chooser.index_of(word), "choice", word);
+  }
+  return condition;
 }
 
 Declaration* read_op(const RecordReader& record, const ck_pack* pack, std::string_view kind_line) {
@@ -116,6 +122,7 @@ void read_parameter(Declaration& op, const RecordReader& record) {
   ParameterRules& rules = op.parameters[index];
   rules.name = lasting(record.text("name"));
   op.parameter_keys[op.parameter_count++] = host::key_of(rules.name);
+  op.parameter_filter |= std::uint64_t{1} << op.parameter_keys[index] % 64;
   const std::string_view type = record.text("type");
   rules.type = static_cast<ParameterRules::Type>(
       known(op, position_in(items_of("f64,f32,int,bool,choice,ints,axis,axes"), type),
@@ -126,6 +133,8 @@ void read_parameter(Declaration& op, const RecordReader& record) {
   rules.least = real_from(record.optional("min"), -__builtin_inf());
   rules.most = real_from(record.optional("max"), __builtin_inf());
   rules.choices = items_of(record.optional("choices"));
+  if (rules.choices.size() > max_choices)
+    record.reject("a parameter has at most %d choices", max_choices);
   rules.only_for = read_condition(op, record);
   const std::string_view usual = record.optional("default");
   if (usual.empty()) return;
@@ -152,8 +161,6 @@ void read_step(Declaration& op, const RecordReader& record) {
 }
 
 }  // namespace
-
-bool Condition::allows(std::string_view choice) const { return position_in(choices, choice) >= 0; }
 
 int ParameterRules::index_of(std::string_view word) const { return position_in(choices, word); }
 

@@ -12,14 +12,14 @@
 
 namespace ck::runtime {
 
-inline constexpr int max_named_axes = 16, max_steps = 4, max_temporaries = 4;
+inline constexpr int max_named_axes = 16, max_steps = 4, max_temporaries = 4, max_choices = 64;
 
 // An operand or parameter that goes with some choices of a parameter, and with no others.
 struct Condition {
   int parameter = -1;
-  std::vector<std::string> choices;
+  std::uint64_t choices = 0;  // a bit for each
 
-  bool allows(std::string_view choice) const;
+  bool allows(int choice) const { return choices >> choice & 1; }
 };
 
 struct OperandRules {
