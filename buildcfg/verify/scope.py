@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import ck_kernels as ck
@@ -18,6 +18,7 @@ from buildcfg.base.errors import (
     quote,
     suggest_or_list,
 )
+from buildcfg.inputs.catalog import load_catalog
 from buildcfg.inputs.dtypes import parse_dtype
 from buildcfg.inputs.targets import TARGETS
 from buildcfg.inputs.targets.native import native_targets
@@ -59,17 +60,20 @@ def find_scope(
         if (platform := word.lower().partition(":")[0]) in {*_GPU_PLATFORMS.values()} - platforms:
             scope.gaps.append(f"there is no device {quote(word)}: {_why_absent(platform)}")
             labels.append(word)
-    chosen = _named("--devices", "device", devices, {*labels, *platforms})
+    chosen = _named("--devices", "device", devices, {*labels, *platforms}, {})
     forms = (form for op in installed_ops().values() for form in op.forms)
-    names = _named("--ops", "op", ops, {*installed_ops(), *forms, "all"})
-    ids = _named("--instances", "instance", instances, {s.id for v in found.values() for s in v})
+    groups = {**load_catalog().groups, "all": tuple(installed_ops())} if ops else {}
+    names = _named("--ops", "op", ops, {*installed_ops(), *forms}, groups)
+    ids = _named(
+        "--instances", "instance", instances, {s.id for v in found.values() for s in v}, {}
+    )
     for device, subjects in found.items():
         if chosen.isdisjoint([device.label, device.label.partition(":")[0]]):
             continue
         narrowed = [
             each
             for each in subjects
-            if not names.isdisjoint([each.op.name, each.form, "all"])
+            if not names.isdisjoint([each.op.name, each.form])
             and each.id in ids
             and not (wanted and wanted.isdisjoint(each.instance.dtypes))
         ]
@@ -89,14 +93,23 @@ def _words(flag: str, texts: Iterable[str]) -> list[str]:
     return [word for listed in lists for word, _ in listed]
 
 
-def _named(flag: str, noun: str, texts: Sequence[str], known: Collection[str]) -> set[str]:
+def _named(
+    flag: str,
+    noun: str,
+    texts: Sequence[str],
+    known: Collection[str],
+    groups: Mapping[str, Sequence[str]],
+) -> set[str]:
     found: set[str] = set()
     by_lower = {name.lower(): name for name in sorted(known)}
     for word in _words(flag, texts):
-        if not (matches := words.matching(word.lower(), by_lower)):
+        matches = [by_lower[name] for name in words.matching(word.lower(), by_lower)]
+        if not matches and word.lower() not in groups:
             message = f"{quote(word)} matches no {noun} of this machine"
-            raise InputError(message, Place(flag), suggest_or_list(word, by_lower.values()))
-        found.update(map(by_lower.__getitem__, matches))
+            raise InputError(
+                message, Place(flag), suggest_or_list(word, [*by_lower.values(), *groups])
+            )
+        found.update(matches, groups.get(word.lower(), ()))
     return found or set(known)
 
 

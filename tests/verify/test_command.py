@@ -20,7 +20,9 @@ def root(cpu_root, tmp_path):
 
 
 def test_a_right_install_passes(verify, cpu_root):
-    done = verify("--ops", "Softmax, gemm_add*", "--dtypes", "half", "--devices", "cpu", "-j1")
+    done = verify(
+        "--ops", "Softmax, gemm_add*,quantization", "--dtypes", "half", "--devices", "cpu", "-j1"
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout == "passed: 3 of 3 instances right on cpu\nreport: ck-verify.txt\n"
     assert re.search(r"gemm_add_add_layernorm +2 of 2 +right", done.report)

@@ -17,7 +17,7 @@ from buildcfg.build.toolchain.jobs import parse_jobs, probe_machine
 from buildcfg.cli.options import output_file, print_notes
 
 _LISTS = {
-    "ops": "ops or globs, such as gemm,conv*",
+    "ops": "ops, the library's groups, or globs, such as gemm,conv*",
     "dtypes": "data types, of which an instance's inputs must have one",
     "instances": "ids or globs",
     "devices": "such as cpu, hip or cuda:1",
