@@ -71,7 +71,7 @@ class Chooser {
     const std::string_view wanted = id;
     Instance* found = nullptr;
     for_each_candidate([&](Instance& next) {
-      if (!found && next.id == wanted) found = &next;
+      if (!found && next.answers_to(wanted)) found = &next;
     });
     if (found) {
       check_encoding(*found);

@@ -16,18 +16,19 @@ Mutex tuning_mutex;
 std::atomic<bool> tuning_settled;
 std::atomic<const Tuning*> tuning_in_force;  // never freed: another thread may be reading it
 
-// Whether a pack for the target is installed, and none of them has the instance.
-bool is_lacking(std::uint64_t identity, std::string_view target) {
+// The id that the installed packs of a target have for an instance, which may have been renamed.
+// Empty if they lack it; the same id if the target has no pack.
+std::string_view installed_id(std::string_view id, std::string_view target) {
   const PackList& packs = installed_packs();
-  bool installed = false;
+  bool has_pack = false;
   for (std::size_t i = 0; i < packs.size(); ++i) {
     if (packs[i].refusal || packs[i].target != target) continue;
-    installed = true;
+    has_pack = true;
     for (const ck_instance* instance : packs[i].contents().instances) {
-      if (instance && static_cast<const Instance*>(instance)->identity == identity) return false;
+      if (instance && static_cast<const Instance*>(instance)->answers_to(id)) return instance->id;
     }
   }
-  return installed;
+  return has_pack ? "" : id;
 }
 
 void settle_tuning(const char* path) {
@@ -49,10 +50,9 @@ Tuning::Tuning(const std::string& path) {
       record.reject("shape=%s is not a list such as batch:1,m:64,n:64,k:64",
                     std::string(record.text("shape")).c_str());
     }
-    const std::uint64_t identity =
-        instance_identity(record.text("instance"), record.text("target"));
-    ranks_.set(Hash{identity}.add(sizes).value, rank);
-    if (is_lacking(identity, record.text("target")) && lacking++ == 0) {
+    const std::string_view id = installed_id(record.text("instance"), record.text("target"));
+    ranks_.set(Hash{instance_identity(id, record.text("target"))}.add(sizes).value, rank);
+    if (id.empty() && lacking++ == 0) {
       first_lacking.append(record.text("instance")).append(" for ").append(record.text("target"));
     }
   }

@@ -212,3 +212,14 @@ def test_the_profiler_holds_any_op_to_its_rival(cpu_root, tmp_path, second, stat
         "two": status,
     }
     assert problem["verified"] == 27
+
+
+def test_a_renamed_instance_answers_to_its_former_id(bare, write_pack, mock_driver, tmp_path):
+    mock_driver("gfx900")
+    write_pack("gfx900", {"renamed": product(formerly="older,old")} | FAST)
+    assert bare.choose(gemm(HIP, instance="old")).id == "renamed"
+    assert bare.choose(gemm(HIP)).id == "fast"
+    line = bare.describe(gemm(HIP)).replace("instance=fast", "instance=old")
+    (tmp_path / "tuning").write_text(f"tuning format=1\n{line}\n")
+    bare.invoke("set_tuning_file", bytes(tmp_path / "tuning"))
+    assert bare.choose(gemm(HIP)).id == "renamed"

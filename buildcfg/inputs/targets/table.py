@@ -27,6 +27,7 @@ class Target:
     families: Families = field(compare=False)  # each with the data types that it serves
     wave: int = 0
     elf_machine: int = 0  # AMD: the low byte of e_flags
+    ptx: int = 0  # NVIDIA: the version of PTX that it is compiled through, as 84 for 8.4
     generic: bool = False
     matrix: str = ""  # the generation of an AMD matrix unit
     fp8: Encoding = "none"
@@ -126,11 +127,17 @@ def _amd(
     ]
 
 
-def _nvidia(name: str, fp8: bool = False, wgmma: bool = False) -> Target:
+def _nvidia(name: str, fp8: bool = False, wgmma: bool = False, ptx: int = 84) -> Target:
     families: dict[str, tuple[str, ...]] = {"wgmma": ("fp16", "bf16")} if wgmma else {}
     families |= {"mma": ("fp64", *_NARROW, *(EIGHT_BIT_FLOATS if fp8 else ())), **_DL}
     return Target(
-        name, "nvidia", (name.removesuffix("a"),), families, wave=32, fp8="ocp" if fp8 else "none"
+        name,
+        "nvidia",
+        (name.removesuffix("a"),),
+        families,
+        wave=32,
+        ptx=ptx,
+        fp8="ocp" if fp8 else "none",
     )
 
 

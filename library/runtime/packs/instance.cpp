@@ -100,6 +100,7 @@ Instance* read_instance(const RecordReader& record, const Pack& pack, Unit& home
       home.id,
       lasting(record.line()),
       std::string_view(pack.platform) == "cpu" ? 0 : argument_bytes};
+  instance->formerly = value_in(instance->record, "formerly");
   instance->declared = op;
   instance->home = &home;
   instance->layout_bit = 1u << facts.layout;

@@ -29,7 +29,12 @@ struct Instance : ck_instance {
   std::uint64_t identity;  // of id and target
   Instance* next_in_bucket;
   std::atomic<const Loaded*> functions;
+  std::string_view formerly;  // the ids that it has had, separated by commas
   alignas(16) unsigned char facts[host::facts_capacity];  // its kind's
+
+  bool answers_to(std::string_view name) const {
+    return id == name || list_contains(formerly, name);
+  }
 };
 
 std::uint64_t instance_identity(std::string_view id, std::string_view target);
