@@ -7,6 +7,7 @@ from typing import Any
 import tomli
 
 from buildcfg.inputs.catalog import load_catalog
+from buildcfg.inputs.catalog.op_folders.declaration import Declaration
 from buildcfg.outputs.emit.op_records import declaration_records
 from derive import NOTICE, ROOT, filled, table
 
@@ -32,11 +33,17 @@ def _short_signature(function: Any) -> str:
     return ", ".join([*positional, *["*"] * bool(keywords), *keywords]).replace("'", '"')
 
 
+def _summary(op: Declaration) -> str:
+    listed = (each.choices for each in op.file.parameters.values() if each.choices)
+    summary = op.file.summary.replace("a {dims}", "an N").replace("{dims}", "N")
+    return "; ".join([summary, *(f"`{' '.join(choices)}`" for choices in listed)])
+
+
 def _ops(functions: dict[str, Any]) -> str:
     rows = (
         (
             f"`{name}({_BY_HAND.get(name) or _short_signature(functions[name])})`",
-            op.file.summary.replace("{dims}", "N"),
+            _summary(op),
             ", ".join(f"`{form}`" for form in sorted(op.forms) if form != name),
         )
         for name, op in load_catalog().declarations.items()

@@ -3,11 +3,11 @@
 The child would inherit that module's lock in the hands of a thread that it does not have.
 """
 
+import _thread
 import os
-import threading
 
 # Hold it around whatever may import. A fork waits for it.
-importing = threading.RLock()
+importing = _thread.RLock()  # threading.RLock, without the import of that module
 os.register_at_fork(
     before=importing.acquire, after_in_parent=importing.release, after_in_child=importing.release
 )

@@ -371,10 +371,9 @@ def gemm_bias_add_reduce(
         mean: (m,); of type fp32.
         mean_square: (m,); of type fp32.
     """
-    _values = ()
     out, mean, mean_square = _check.results(out, _GEMM_BIAS_ADD_REDUCE)
     _arrays: list[Any] = [out, a, b, bias, d, mean, mean_square]
-    _run((_GEMM_BIAS_ADD_REDUCE, _values, device, instance, None), _arrays)
+    _run((_GEMM_BIAS_ADD_REDUCE, (), device, instance, None), _arrays)
     return _arrays[0], _arrays[5], _arrays[6]
 
 
@@ -492,10 +491,9 @@ def gemm_reduce(
         mean: (m,); of type fp32.
         mean_square: (m,); of type fp32.
     """
-    _values = ()
     out, mean, mean_square = _check.results(out, _GEMM_REDUCE)
     _arrays: list[Any] = [out, a, b, mean, mean_square]
-    _run((_GEMM_REDUCE, _values, device, instance, None), _arrays)
+    _run((_GEMM_REDUCE, (), device, instance, None), _arrays)
     return _arrays[0], _arrays[3], _arrays[4]
 
 

@@ -54,12 +54,12 @@ class Argument(NamedTuple):
 class Function:
     def __init__(self, declaration: Declaration) -> None:
         self._declaration, self._op = declaration, declaration.op
+        self._constant = f"_{self._op['name'].upper()}"
         self._operands = operands = declaration.operands
         self._parameters = {n: p for n, p in declaration.parameters.items() if not p["hidden"]}
         self._first, self._shape_from = list(operands)[1], operands["out"]["shape_from"]
-        self._results = [
-            n for n, each in operands.items() if each["writes"] and not each["optional"]
-        ]
+        self._written = [name for name, each in operands.items() if each["writes"]]
+        self._results = [name for name in self._written if not operands[name]["optional"]]
         inputs = [each.partition(":")[2] for each in self._op["signatures"].split(",")]
         self._has_out_dtype = len(set(inputs)) < len(inputs)
 
@@ -74,8 +74,7 @@ class Function:
                 positional, keywords = positional[:index], positional[index:] + keywords
                 break
         # A result that may be absent is computed only for a caller who brings its array.
-        written = (name for name, each in self._operands.items() if each["writes"])
-        keywords += (self._argument(name) for name in written if name not in self._results)
+        keywords += (self._argument(name) for name in self._written if name not in self._results)
         if self._has_out_dtype:
             about = "The result's data type, where the inputs allow several."
             keywords.append(Argument("out_dtype", "Any", "None", about))
@@ -98,10 +97,6 @@ class Function:
             f"{textwrap.indent(body, '    ')}\n"
         )
 
-    @property
-    def _constant(self) -> str:
-        return f"_{self._op['name'].upper()}"
-
     def _argument(self, name: str) -> Argument:
         if name == self._shape_from:
             about = _about(self._operands["out"]) or "The shape of the result."
@@ -110,9 +105,8 @@ class Function:
             return _parameter(self._parameters[name])
         operand = self._operands[name]
         annotation = "ArrayT" if name == self._first else "Array"
-        annotation += " | float" * bool(operand["or_number"]) + " | None" * bool(
-            operand["optional"]
-        )
+        annotation += operand["or_number"] and " | float"
+        annotation += operand["optional"] and " | None"
         return Argument(name, annotation, operand["optional"] and "None", self._describe(name))
 
     def _out(self) -> Argument:
@@ -129,9 +123,8 @@ class Function:
         like = names[int(operand["same_as"] or 0)]
         dtype = "the result's type" if like == "out" else f"the type of `{like}`"
         dtype = f"type {operand['dtype']}" if operand["dtype"] else dtype
-        aliases = [
-            f"`{n}`" for slot, n in enumerate(names) if int(operand["may_alias"] or 0) >> slot & 1
-        ]
+        mask = int(operand["may_alias"] or 0)
+        aliases = [f"`{other}`" for slot, other in enumerate(names) if mask >> slot & 1]
         facts = [
             "broadcasts to the result" if operand["broadcasts"] else operand["shape"] and shape,
             f"of {dtype}" if operand["dtype"] or like != name else "",
@@ -164,7 +157,7 @@ class Function:
             "name": self._op["name"],
             "operands": tuple(operands),
             "required": tuple(n for n, o in inputs.items() if not o["optional"] + o["or_number"]),
-            "written": tuple(name for name in operands if name not in inputs),
+            "written": tuple(self._written),
             "results": tuple(self._results),
             "parameters": tuple(self._parameters),
             "choices": {n: _choices(p) for n, p in self._parameters.items() if p["choices"]},
@@ -178,9 +171,8 @@ class Function:
         for name, parameter in self._parameters.items():
             if name in self._operands:
                 required = not self._operands[name]["optional"]
-                lines.append(
-                    f"{name}, _{name}_ = _check.array_or_number({name!r}, {name}, {required})"
-                )
+                check = f"_check.array_or_number({name!r}, {name}, {required})"
+                lines.append(f"{name}, _{name}_ = {check}")
                 values.append(f"_{name}_")
                 continue
             kind = parameter["type"]
@@ -188,10 +180,8 @@ class Function:
             value = f"_check.{_TYPES[kind][1]}({name!r}, {name}{more.get(kind, '')})"
             may_lack = kind != "axes" and _parameter(parameter).default == "None"
             values.append(f"None if {name} is None else {value}" if may_lack else value)
-        lines.append(
-            "_values = (" + "".join(f"\n    {each}," for each in values) + "\n" * bool(values) + ")"
-        )
-        request = [self._constant, "_values", "device", "instance"]
+        lines += ["_values = (", *(f"    {each}," for each in values), ")"] * bool(values)
+        request = [self._constant, "_values" if values else "()", "device", "instance"]
         request += ["out_dtype" if self._has_out_dtype else "None"]
         if self._shape_from:
             request.append(f"_check.shape({self._shape_from!r}, {self._shape_from})")
