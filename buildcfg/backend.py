@@ -29,6 +29,7 @@ from buildcfg.build.wheel.archive import Wheel, seal_wheel
 from buildcfg.build.wheel.versions import local_version
 from buildcfg.cli.build_options import add_compilation, exiting_on_error
 from buildcfg.cli.options import load_config
+from buildcfg.outputs.emit.user_ops import user_files
 from buildcfg.selection import resolve
 from buildcfg.selection.budget import check_wheel_size
 from buildcfg.selection.plan import Plan
@@ -96,6 +97,7 @@ class _Request:
         settings |= {key: str(value) for key, value in self.others.items() if "cmake." in key}
         settings["gpu-compiler"] = self.flags.get("gpu-compiler", "")
         code = source_files() | {key: os.fsencode(text) for key, text in settings.items()}
+        code |= {name: path.read_bytes() for name, path in user_files(plan.catalog).items()}
         return local_version(digest(code), plan.targets, plan.digest)
 
     def start_build(self, plan: Plan) -> Settings:

@@ -14,17 +14,17 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CK_TOOLCHAIN_DIR}/ck-launch")
 endif()
 
-# Kernels count on NaN, infinities and the order of their sums. These options follow the user's
-# flags, and take back -ffast-math, its parts and that share of -Ofast. On a link line, any of them
-# would add start-up code that flushes denormals in the whole of the caller's process.
-add_compile_options(-fno-fast-math
-  "$<$<CXX_COMPILER_ID:GNU>:-fno-allow-store-data-races;-fno-single-precision-constant>")
-add_link_options(-O3 -fno-fast-math -fno-unsafe-math-optimizations)
-# These add such code too, and no later flag takes them back in every compiler.
+# buildcfg/build/toolchain/host.py says what these flags are for.
+set(CK_EXACT_MATH_HERE "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(CK_EXACT_MATH_HERE ${CK_EXACT_MATH_GNU})
+endif()
+add_compile_options(${CK_EXACT_MATH} ${CK_EXACT_MATH_HERE})
+add_link_options(${CK_EXACT_MATH_LINK})
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 foreach(flags CXX_FLAGS SHARED_LINKER_FLAGS MODULE_LINKER_FLAGS EXE_LINKER_FLAGS)
   foreach(name CMAKE_${flags} CMAKE_${flags}_${build_type})
-    string(REGEX REPLACE "-m(daz-ftz|pc32|pc64|pc80)( |$)" "" ${name} "${${name}}")
+    string(REGEX REPLACE "${CK_DROPPED_FLAGS}" "" ${name} "${${name}}")
   endforeach()
 endforeach()
 
@@ -35,14 +35,10 @@ endfunction()
 
 # See scripts/launch.sh for why sources are reached through the build folder.
 set(CK_SOURCE_LINKS "${PROJECT_BINARY_DIR}/source")
-file(MAKE_DIRECTORY "${CK_SOURCE_LINKS}")
-foreach(folder include library)
-  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${CK_SOURCE_LINKS}/${folder}" SYMBOLIC)
-endforeach()
 set(CK_INCLUDE_DIR "${CK_SOURCE_LINKS}/include")
 
 set(CK_STRIP -s)
-if(" ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} " MATCHES " -g[^0]")
+if(" ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} " MATCHES "${CK_DEBUG_FLAGS}")
   set(CK_STRIP "")
 endif()
 

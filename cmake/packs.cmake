@@ -9,7 +9,7 @@ add_custom_command(
   COMMAND "${Python_EXECUTABLE}" -m buildcfg.cli.cmake_steps seal "${PROJECT_BINARY_DIR}"
   COMMAND "${CMAKE_COMMAND}" -E touch "${PROJECT_BINARY_DIR}/audited.stamp"
   COMMAND ${products} record "${PROJECT_BINARY_DIR}"
-  DEPENDS ${CK_UNIT_DEPENDS} ${index_drafts} "${CK_GENERATED_DIR}/manifest.json"
+  DEPENDS ck_units ${CK_PACK_FILES} ${index_drafts} "${CK_GENERATED_DIR}/manifest.json"
     ck_kernels ck-profiler
   WORKING_DIRECTORY "${CK_TOOL_PARENT}"
   COMMENT "Auditing the packs"
@@ -30,11 +30,8 @@ if(CMAKE_GENERATOR MATCHES "Ninja")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${stamp}")
 else()
   add_custom_target(ck_check ${check})
-  foreach(target IN LISTS CK_UNIT_DEPENDS ITEMS ck_cpu_host)
-    if(TARGET "${target}")
-      add_dependencies(${target} ck_check)
-    endif()
-  endforeach()
+  add_dependencies(ck_units ck_check)
+  add_dependencies(ck_cpu_host ck_check)
 endif()
 
 # A pack or unit of an earlier selection would otherwise stay, and be found at run time.

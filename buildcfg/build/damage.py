@@ -14,7 +14,7 @@ from pathlib import Path
 _RECORD = "CMakeFiles/buildcfg-products.json"
 _PRODUCTS = (
     *(f"generated/packs/*/{name}" for name in ("*.hsaco", "*.cubin", "*.so", "index.txt")),
-    *("objects/*.o", "CMakeFiles/*.cpu.dir/**/*.o", "runtime/**/*.o", "profiler/**/*.o"),
+    *("objects/*.o", "runtime/**/*.o", "profiler/**/*.o"),
     *("runtime/libck_kernels.so*", "profiler/ck-profiler"),
 )
 _DATE_SLACK = 0.001  # seconds; a date that was put back may have lost its last digits
@@ -29,6 +29,7 @@ def _products(folder: Path) -> Iterator[tuple[str, float, bytes]]:
 
 def record_products(folder: Path) -> None:
     record = {name: (date, zlib.crc32(data)) for name, date, data in _products(folder)}
+    (folder / _RECORD).parent.mkdir(exist_ok=True)
     (folder / _RECORD).write_text(json.dumps(record), encoding="utf-8")
 
 

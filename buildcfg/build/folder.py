@@ -20,10 +20,9 @@ from buildcfg.base.version import source_root
 from buildcfg.build.audit.contents import folder_contents
 from buildcfg.build.damage import record_products, remove_damaged_products
 from buildcfg.build.ownership import LOCK
-from buildcfg.build.prepare import GENERATED, TOOLCHAIN
+from buildcfg.build.recipes import GENERATED, Recipe
 from buildcfg.build.toolchain.programs import require_build_tool
-from buildcfg.build.toolchain.scripts import write_manylinux_compiler
-from buildcfg.selection.plan import Unit
+from buildcfg.build.toolchain.scripts import TOOLCHAIN, write_manylinux_compiler
 
 # CMake reads these only when it configures a folder for the first time.
 HOST_VARIABLES = ("CXX", "CXXFLAGS", "LDFLAGS", "CMAKE_BUILD_TYPE", "CMAKE_TOOLCHAIN_FILE")
@@ -48,7 +47,6 @@ class BuildFolder:
             compiler = write_manylinux_compiler(self.path / TOOLCHAIN)
             # Zig's linker has no --dependency-file.
             command += [f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF"]
-            command += ["-DCK_MANYLINUX=ON"]
         settings = json.dumps([command, [os.environ.get(name, "") for name in HOST_VARIABLES]])
         stamp = self.path / "CMakeFiles" / "buildcfg.json"
         if self._is_configured(stamp, settings):
@@ -68,8 +66,10 @@ class BuildFolder:
         except OSError:
             return False
 
-    def compile(self, jobs: int, units: Sequence[Unit]) -> None:
+    def compile(self, jobs: int, recipes: Sequence[Recipe], file: str = "") -> None:
+        """`file` is Ninja's, in place of the one that CMake wrote."""
         ninja = [str(require_build_tool("ninja")), "-C", str(self.path)]
+        ninja += ["-f", file] if file else []
         remove_damaged_products(self.path)
         # Ninja holds the lock as its input. So if this process is killed and Ninja lives on, the
         # next build still waits for it, while a cache's server does not inherit the lock.
@@ -92,8 +92,7 @@ class BuildFolder:
             (self.path / "CMakeFiles" / "buildcfg.json").unlink(missing_ok=True)
             raise BuildError(f"the build in {self.path} stopped with the error above")
         output = failed[0]
-        names = (u.id for u in units if output.endswith((f"/{u.file}", f"/{u.source}.o")))
-        what = next((f"unit {name}" for name in names), output)
+        what = next((recipe.label for recipe in recipes if output.endswith(recipe.file)), output)
         repeat = shlex.join([*ninja, "-v", output])
         raise BuildError(f"{what} failed to compile", hint=f"repeat it with: {repeat}")
 
@@ -108,8 +107,8 @@ class BuildFolder:
         shutil.rmtree(prefix)  # an audit of the build folder would take it for an install
         return files
 
-    def read_unit(self, unit: Unit) -> bytes:
-        return (self.path / GENERATED / unit.file).read_bytes()
+    def read_generated(self, name: str) -> bytes:
+        return (self.path / GENERATED / name).read_bytes()
 
     def _run_cmake(self, command: list[str]) -> None:
         environment = {name: value for name, value in os.environ.items() if name != "DESTDIR"}

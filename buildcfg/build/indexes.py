@@ -29,7 +29,7 @@ def seal_index(draft: str, read_unit: Callable[[str], bytes]) -> str:
                 cuda.add(binaries.read_unit(data).cuda)
         return f"{record['start']} bytes={len(data)} crc32={zlib.crc32(data):08x}"
 
-    index = re.sub(r"(?m)^(?P<start>unit .* file=(?P<file>\S+)) bytes=0 crc32=0+", measure, draft)
+    index = re.sub(r"(?m)^(?P<start>.* file=(?P<file>\S+)) bytes=0 crc32=0+$", measure, draft)
     return re.sub(r"(?m)^target .*", rf"\g<0> cuda={max(cuda)}", index) if cuda else index
 
 

@@ -15,7 +15,7 @@ _PROJECT_NAMES = ("generated", "toolchain", "source", "objects", "package")
 _TOOL_NAMES = (
     *("CMakeCache.txt", "CMakeFiles", "cmake_install.cmake", "install_manifest.txt"),
     *("build.ninja", ".ninja_log", ".ninja_deps", "Makefile", "compile_commands.json"),
-    *("runtime", "profiler"),
+    *("runtime", "profiler", "packs.ninja"),
 )
 # The range at the end is that of bytes which are not UTF-8.
 _BAD_ANYWHERE = r'\$[{<]|[;"\\|\x00-\x1f\ud800-\udfff]'
@@ -62,10 +62,15 @@ def require_no_other_project(folder: Path) -> None:
         raise _in_the_way(folder, taken)
 
 
-def require_own_stage(folder: Path) -> None:
+def require_own_stage(folder: Path, packs_only: bool = False) -> None:
     """Files that equal ours would pass for ours, and a later run could remove them."""
-    if (taken := _taken(folder, "buildcfg", "ck_kernels")) and not (folder / LEDGER).exists():
+    names = ["buildcfg", "ck_kernels", *(path.name for path in folder.glob("ck_kernels_pack_*"))]
+    if (taken := _taken(folder, *names)) and not (folder / LEDGER).exists():
         raise _in_the_way(folder, taken, "give --stage a folder of its own")
+    if packs_only and _taken(folder, "ck_kernels"):
+        hint = "give --stage a folder of its own, and put that in CK_PACK_PATH"
+        message = "the folder holds a core, which --packs-only would remove"
+        raise InputError(message, Place(str(folder)), hint)
 
 
 def _cache(folder: Path) -> dict[str, str]:

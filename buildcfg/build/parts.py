@@ -28,6 +28,7 @@ class Origin(BaseModel):
     sources: str
     compilers: str
     platform_tag: str
+    packs_only: bool = False
 
 
 class Part(BaseModel):

@@ -2,25 +2,29 @@
 
 import platform
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from buildcfg.base.errors import BuildError, count
+from buildcfg.base.errors import BuildError, count, printable
 from buildcfg.base.version import commit
+from buildcfg.build.build_files import NINJA_FILE
 from buildcfg.build.folder import locked_folder
 from buildcfg.build.indexes import seal_folder, seal_tree
+from buildcfg.build.installed import core_warnings, replacement_warnings
 from buildcfg.build.ownership import require_own_build_folder, require_own_stage
 from buildcfg.build.parts import Origin, Part, join_parts, write_part
-from buildcfg.build.prepare import GENERATED, Tools, largest_job, prepare
-from buildcfg.build.publish import publish_stage, publish_wheels
+from buildcfg.build.prepare import Tools, largest_job, prepare, prepare_alone
+from buildcfg.build.publish import publish_stage, publish_staged_packs, publish_wheels
+from buildcfg.build.recipes import GENERATED
 from buildcfg.build.shards import Shard
-from buildcfg.build.shipped_files import digest, note_left_out, source_files
+from buildcfg.build.shipped_files import digest, metadata_files, note_left_out, source_files
 from buildcfg.build.toolchain.jobs import default_jobs
 from buildcfg.build.toolchain.programs import require_build_tool
 from buildcfg.build.toolchain.scripts import MANYLINUX_GLIBC
 from buildcfg.build.wheel.distributions import Packaging
+from buildcfg.outputs.emit.user_ops import user_files
 from buildcfg.selection.budget import check_wheel_size
 from buildcfg.selection.plan import Plan, Unit
 
@@ -35,37 +39,60 @@ class BuildOptions:
     split: bool = False
     release: bool = False
     manylinux: bool = False
+    packs_only: bool = False
 
     @property
     def packaging(self) -> Packaging:
         system = "manylinux_{}_{}".format(*MANYLINUX_GLIBC) if self.manylinux else "linux"
-        return Packaging(f"{system}_{platform.machine()}", self.split, self.release)
+        tag = f"{system}_{platform.machine()}"
+        return Packaging(tag, self.split, self.release, self.packs_only)
 
 
 def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
     """Returns the wheels, the shard's part, or the staged package."""
-    for tool in ("cmake", "ninja"):
+    for tool in ("ninja",) if options.packs_only else ("cmake", "ninja"):
         require_build_tool(tool)
     require_own_build_folder(options.build_dir.resolve())
     if options.stage:
-        require_own_stage(options.stage)
+        require_own_stage(options.stage, options.packs_only)
     # A folder that cannot be made should fail before the compiles, not after them.
     (options.stage or options.dist_dir).mkdir(parents=True, exist_ok=True)
+    _advise(plan, options)
     shard = options.shard
-    sources = source_files()
-    note_left_out()
+    sources = metadata_files() if options.packs_only else source_files()
     if shard is not None:
         first = shard.number == 1
-        tree = _compile(plan, tools, options, shard.units(plan.units), core=first)
-        part = _describe_part(plan, tools, options, shard, sources)
+        tree = _compile(plan, tools, options, shard.units(plan.units), first=first)
+        part = _describe_part(plan, tools, options, shard)
         return [write_part(options.dist_dir, part, tree | sources if first else tree)]
-    tree = _compile(plan, tools, options, plan.units, core=True) | sources
+    tree = _compile(plan, tools, options, plan.units, first=True) | sources
     seal_tree(tree)
+    if options.stage is not None and options.packs_only:
+        return [publish_staged_packs(tree, options.stage)]
     if options.stage is not None:
         return [publish_stage(tree, options.stage)]
     return publish_wheels(
         tree, options.packaging, options.dist_dir, partial(check_wheel_size, plan)
     )
+
+
+def _advise(plan: Plan, options: BuildOptions) -> None:
+    package = plan.config.package
+    notes, warnings = [], []
+    if options.packs_only and not options.shard:
+        warnings += core_warnings(plan)
+        if not options.stage:
+            warnings += replacement_warnings(plan, package.name if package else "")
+    if package and package.place and not (options.packs_only or options.split or options.shard):
+        notes.append(
+            f"[package] ({package.place}) names pack wheels, which --packs-only and --split "
+            "write; what holds the runtime is always ck-kernels"
+        )
+    for label, texts in (("note", notes), ("warning", warnings)):
+        for text in texts:
+            print(f"{label}: {printable(text)}", file=sys.stderr)
+    if not options.packs_only:
+        note_left_out()
 
 
 def merge(places: Sequence[Path], dist_dir: Path, split: bool, release: bool) -> list[Path]:
@@ -79,47 +106,49 @@ def merge(places: Sequence[Path], dist_dir: Path, split: bool, release: bool) ->
                 hint="`buildcfg plan` shows what each op, data type and target costs",
             )
 
-    packaging = Packaging(part.origin.platform_tag, split or part.split, release or part.release)
+    tag, packs_only = part.origin.platform_tag, part.origin.packs_only
+    packaging = Packaging(tag, split or part.split, release or part.release, packs_only)
     return publish_wheels(tree, packaging, dist_dir, check_size)
 
 
 def _compile(
-    plan: Plan, tools: Tools, options: BuildOptions, units: Sequence[Unit], *, core: bool
+    plan: Plan, tools: Tools, options: BuildOptions, units: Sequence[Unit], *, first: bool
 ) -> dict[str, bytes]:
-    """The units; with `core`, also all else that a build makes. Paths are below site-packages."""
+    """The units; if `first`, also all else that a build makes. Paths are below site-packages."""
     jobs = options.jobs or default_jobs(tools.launcher, largest_job(units))
+    alone, manylinux = options.packs_only, options.manylinux
     with locked_folder(options.build_dir) as folder:
-        generated = prepare(folder.path, plan, tools, units, core=core)
-        folder.configure(options.manylinux)
+        if alone:
+            made = prepare_alone(folder.path, plan, tools, units, kinds=first, manylinux=manylinux)
+        else:
+            made = prepare(folder.path, plan, tools, units, core=first, manylinux=manylinux)
+            folder.configure(manylinux)
         kernels = count(sum(len(unit.instances) for unit in units), "kernel")
         print(
             f"Building {kernels} in {count(len(units), 'unit')}, {jobs} at a time", file=sys.stderr
         )
-        folder.compile(jobs, units)
+        folder.compile(jobs, made.recipes, NINJA_FILE if alone else "")
         if options.shard is None:
             seal_folder(folder.path / GENERATED)  # so that the build folder can be audited too
-        files = {unit.file: folder.read_unit(unit) for unit in units}
-        if core:
+        names = [recipe.file.removeprefix(f"{GENERATED}/") for recipe in made.recipes]
+        names += [n for n in made.generated if first and n.startswith(("packs/", "manifest.json"))]
+        files = {name: folder.read_generated(name) for name in names}
+        if first and not alone:
             files |= folder.read_core()
-            files |= {
-                name: text.encode()
-                for name, text in generated.items()
-                if name.startswith(("packs/", "manifest.json"))
-            }
     return {f"ck_kernels/{name}": data for name, data in files.items()}
 
 
-def _describe_part(
-    plan: Plan, tools: Tools, options: BuildOptions, shard: Shard, sources: Mapping[str, bytes]
-) -> Part:
+def _describe_part(plan: Plan, tools: Tools, options: BuildOptions, shard: Shard) -> Part:
+    users = {name: path.read_bytes() for name, path in user_files(plan.catalog).items()}
     programs = filter(None, (tools.gpu.clang, tools.gpu.ptxas))
     origin = Origin(
         selection=plan.digest,
         shard_count=shard.count,
         commit=commit(),
-        sources=digest(sources),
+        sources=digest(source_files() | users),
         compilers=", ".join(program.version for program in programs),
         platform_tag=options.packaging.platform_tag,
+        packs_only=options.packs_only,
     )
     return Part(
         number=shard.number,

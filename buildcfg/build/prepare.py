@@ -1,29 +1,30 @@
-"""Fills a build folder with what CMake reads. All three doors come through here."""
+"""Fills a build folder with what its recipes and CMake read. Every door comes through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from buildcfg.base.errors import InputError
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.base.version import VERSION, commit, source_root
+from buildcfg.build.build_files import NINJA_FILE, cmake_list, cmake_recipes, ninja_recipes
 from buildcfg.build.indexes import INDEX_DRAFT
+from buildcfg.build.recipes import EXPORTS, GENERATED, Recipe, recipes
 from buildcfg.build.shipped_files import own_files
-from buildcfg.build.toolchain import scripts
-from buildcfg.build.toolchain.gpu import GpuToolchain, compile_flags, find_toolchain
+from buildcfg.build.toolchain import host, scripts
+from buildcfg.build.toolchain.gpu import GpuToolchain, compiler_setting, find_toolchain
 from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
 from buildcfg.build.toolchain.launcher import Launcher, find_launcher
+from buildcfg.build.toolchain.scripts import TOOLCHAIN
 from buildcfg.outputs.emit.index import index
-from buildcfg.outputs.emit.quoting import cmake_string
 from buildcfg.outputs.emit.runtime_sources import runtime_sources
 from buildcfg.outputs.emit.tree import generated_files
 from buildcfg.outputs.emit.units import library_of
+from buildcfg.outputs.emit.user_ops import kind_file, kinds_of, user_files, user_op_files
 from buildcfg.outputs.lock import lock_path
 from buildcfg.selection.cost import unit_cost
 from buildcfg.selection.plan import Plan, Unit
 
-GENERATED = "generated"
-TOOLCHAIN = "toolchain"
 # Where the sources lie that cmake/install.cmake chooses from.
 _INSTALLED = ("include/ck/api/", "library/package/", "cmake/modules/")
 
@@ -32,6 +33,7 @@ _INSTALLED = ("include/ck/api/", "library/package/", "cmake/modules/")
 class Tools:
     gpu: GpuToolchain
     launcher: Launcher
+    gpu_compiler: str = ""  # the one that was named, if any
 
 
 def find_tools(plan: Plan, compiler: str = "", cache: str = "", distcc_hosts: str = "") -> Tools:
@@ -41,18 +43,60 @@ def find_tools(plan: Plan, compiler: str = "", cache: str = "", distcc_hosts: st
             "does not compile",
             hint="its own CMake builds them: see `buildcfg sources` and docs/other-libraries.md",
         )
-    return Tools(find_toolchain(plan.targets, compiler), find_launcher(cache, distcc_hosts))
+    gpu = find_toolchain(plan.targets, compiler)
+    return Tools(gpu, find_launcher(cache, distcc_hosts), compiler_setting(compiler))
 
 
 def largest_job(units: Iterable[Unit]) -> float:
     return max((unit_cost(unit).memory for unit in units), default=0)
 
 
+@dataclass(frozen=True)
+class Prepared:
+    generated: Mapping[str, str | bytes]
+    recipes: Sequence[Recipe]
+
+
 def prepare(
-    folder: Path, plan: Plan, tools: Tools, units: Sequence[Unit], *, core: bool = True
-) -> dict[str, str]:
-    """Sets the folder up to compile `units`, and returns the generated tree."""
-    files = dict(generated_files(plan, commit()))
+    folder: Path,
+    plan: Plan,
+    tools: Tools,
+    units: Sequence[Unit],
+    *,
+    core: bool = True,
+    manylinux: bool = False,
+) -> Prepared:
+    """Sets the folder up for CMake to compile `units`; with `core`, also all else of the plan."""
+    listed = recipes(units, plan.packs if core else (), host.cmake_host(manylinux))
+    prepared = Prepared(_fill(folder, plan, tools), listed)
+    write_file(folder / TOOLCHAIN / "build.cmake", _build_lists(core))
+    write_file(folder / TOOLCHAIN / "recipes.cmake", cmake_recipes(listed))
+    return prepared
+
+
+def prepare_alone(
+    folder: Path,
+    plan: Plan,
+    tools: Tools,
+    units: Sequence[Unit],
+    *,
+    kinds: bool = True,
+    manylinux: bool = False,
+) -> Prepared:
+    """Sets it up so that each recipe runs by itself, as in the Ninja file that this writes."""
+    packs = plan.packs if kinds else ()
+    generated = _fill(folder, plan, tools)
+    compiler = host.HostCompiler(())
+    if any(map(kinds_of, packs)) or any(unit.target.platform == "cpu" for unit in units):
+        compiler = host.find_host(folder, manylinux, tools.gpu_compiler)
+    listed = recipes(units, packs, compiler)
+    write_file(folder / NINJA_FILE, ninja_recipes(listed))
+    return Prepared(generated, listed)
+
+
+def _fill(folder: Path, plan: Plan, tools: Tools) -> dict[str, str | bytes]:
+    """All that recipes read. Returns the generated tree."""
+    files: dict[str, str | bytes] = {**generated_files(plan, commit()), **user_op_files(plan)}
     files |= runtime_sources(library_of(plan.catalog))
     for pack in plan.packs:
         unmeasured = dict.fromkeys((unit.id for unit in pack.units), (0, 0))
@@ -61,7 +105,16 @@ def prepare(
     write_tree(folder / GENERATED, files)
     scripts.write_gpu_compilers(folder / TOOLCHAIN, tools.gpu)
     scripts.write_launcher(folder / TOOLCHAIN, tools.launcher)
-    write_file(folder / TOOLCHAIN / "build.cmake", _build_lists(plan, units, core))
+    write_file(folder / EXPORTS, "{ global: ck_*; local: *; };\n")
+    for name in ("objects", "source"):
+        (folder / name).mkdir(exist_ok=True)
+    for name in ("include", "library"):  # cmake/scripts/launch.sh says why
+        link, target = folder / "source" / name, source_root() / name
+        if link.resolve() != target.resolve():
+            link.unlink(missing_ok=True)
+            link.symlink_to(target)
+            # Without its log Ninja rebuilds all: other sources may be older than the objects.
+            (folder / ".ninja_log").unlink(missing_ok=True)
     return files
 
 
@@ -75,9 +128,13 @@ def write_inputs(folder: Path, plan: Plan) -> None:
     files += [source_root() / "include/ck/kernels.hpp", *source_root().glob("include/ck/api/*.hpp")]
     if plan.config.path:
         files += [plan.config.path, lock_path(plan)]
+    # A folder's date changes with the names in it, so a new op or header is seen too.
+    files += [path for path in user_files(plan.catalog).values() if path.suffix == ".py"]
+    files += [each.folder for each in plan.catalog.declarations.values() if not each.own]
+    files += plan.config.op_folders
     limit = requested_jobs() or probe_machine().jobs_in_memory(largest_job(plan.units))
-    paths = sorted(str(file.absolute()) for file in files if file.is_file())
-    text = _set("CK_INPUT_FILES", paths) + _set("CK_JOB_LIMIT", [str(limit)])
+    paths = sorted(str(file.absolute()) for file in files if file.exists())
+    text = cmake_list("CK_INPUT_FILES", paths) + cmake_list("CK_JOB_LIMIT", [str(limit)])
     write_file(folder / TOOLCHAIN / "inputs.cmake", text)
 
 
@@ -85,28 +142,22 @@ def _remove_stale_outputs(folder: Path, plan: Plan) -> None:
     """What an earlier selection built. Ninja would keep it, and the audit would refuse it."""
     generated = folder / GENERATED
     wanted = {unit.file for unit in plan.units} | {f"{p.folder}/index.txt" for p in plan.packs}
+    wanted |= {f"{p.folder}/{kind_file(kind)}" for p in plan.packs for kind in kinds_of(p)}
     for pattern in ("*.hsaco", "*.cubin", "*.so", "index.txt"):
         for path in generated.glob(f"packs/*/{pattern}"):
             if path.relative_to(generated).as_posix() not in wanted:
                 path.unlink()
 
 
-def _build_lists(plan: Plan, units: Sequence[Unit], core: bool) -> str:
-    order = sorted(units, key=lambda unit: (-unit_cost(unit).seconds, unit.id))
-    lines = [
-        _set("CK_VERSION", [VERSION]),
-        _set("CK_BUILD_CORE", ["ON" if core else "OFF"]),
-        _set("CK_OWN_FILES", (name for name in own_files() if name.startswith(_INSTALLED))),
-        _set("CK_UNIT_ORDER", (unit.id for unit in order)),
-        _set("CK_UNIT_ORDER_PACKS", (unit.target.identifier for unit in order)),
-    ]
-    for target in plan.targets:
-        lines.append(_set(f"CK_PLATFORM_{target.identifier}", [target.platform]))
-        if target.platform != "cpu":
-            lines.append(_set(f"CK_FLAGS_{target.identifier}", compile_flags(target)))
-    return "".join(lines)
-
-
-def _set(name: str, values: Iterable[str]) -> str:
-    items = "".join(f"\n  {cmake_string(value)}" for value in values)
-    return f"set({name}{items})\n"
+def _build_lists(core: bool) -> str:
+    lists = {
+        "CK_VERSION": [VERSION],
+        "CK_BUILD_CORE": ["ON" if core else "OFF"],
+        "CK_OWN_FILES": [name for name in own_files() if name.startswith(_INSTALLED)],
+        "CK_EXACT_MATH": host.EXACT_MATH,
+        "CK_EXACT_MATH_GNU": host.EXACT_MATH_GNU,
+        "CK_EXACT_MATH_LINK": host.EXACT_MATH_LINK,
+        "CK_DROPPED_FLAGS": [host.DROPPED_FLAGS],
+        "CK_DEBUG_FLAGS": [host.DEBUG_FLAGS],
+    }
+    return "".join(cmake_list(name, values) for name, values in lists.items())

@@ -9,7 +9,7 @@ from buildcfg.build.audit.checksums import STAGE_RECORD, record_text
 from buildcfg.build.audit.comparison import audit
 from buildcfg.build.audit.contents import Contents, wheel_contents
 from buildcfg.build.wheel.archive import file_mode
-from buildcfg.build.wheel.distributions import Packaging, make_wheels
+from buildcfg.build.wheel.distributions import Packaging, make_wheels, pack_packages
 
 
 def publish_wheels(
@@ -27,9 +27,23 @@ def publish_wheels(
 def publish_stage(tree: Mapping[str, bytes], folder: Path) -> Path:
     """Lays the files out as pip would, and returns the value for CK_KERNELS_ROOT."""
     tree = {**tree, STAGE_RECORD: record_text(dict(sorted(tree.items())), STAGE_RECORD).encode()}
+    _stage(tree, folder)
+    return folder / "ck_kernels"
+
+
+def publish_staged_packs(tree: Mapping[str, bytes], folder: Path) -> Path:
+    """The same for pack wheels. Returns the value for CK_PACK_PATH."""
+    staged = {}
+    for name, files in pack_packages(tree).items():
+        record = f"{name}/RECORD"
+        staged |= {**files, record: record_text(dict(sorted(files.items())), record).encode()}
+    _stage(staged, folder)
+    return folder
+
+
+def _stage(tree: Mapping[str, bytes], folder: Path) -> None:
     summary = audit(Contents(str(folder), frozenset(tree), tree.__getitem__))
     write_tree(folder, tree)
     for name in tree:
         (folder / name).chmod(file_mode(name))
     print(f"Audited {summary}", file=sys.stderr)
-    return folder / "ck_kernels"

@@ -58,6 +58,12 @@ def source_files() -> dict[str, bytes]:
     return files
 
 
+def metadata_files() -> dict[str, bytes]:
+    """Those of `source_files` that a pack wheel's metadata comes from."""
+    names = ("pyproject.toml", "LICENSE")
+    return {SOURCE + name: (source_root() / name).read_bytes() for name in names}
+
+
 def note_left_out() -> None:
     """Names the files that look like sources, and yet do not ship."""
     if names := sorted(_matching(pyproject()["tool"]["buildcfg"]["wheel"]).keys() - own_files()):
@@ -110,13 +116,11 @@ def _known_names() -> set[str] | None:
 
 
 def _is_used(name: PurePosixPath, texts: Iterable[str]) -> bool:
-    """Whether one of `texts` names the file, imports it, or has it as a catalog's kernel."""
-    word = name.parent.name if name.name == "__init__.py" else name.stem.removesuffix("_wgmma")
+    """Whether one of `texts` names the file, or imports it."""
+    word = name.parent.name if name.name == "__init__.py" else name.stem
     patterns = [] if name.name == "__init__.py" else [rf"(?<![\w.-]){re.escape(name.name)}\b"]
     if name.suffix == ".py":
         statement = r"\b(?:from|import) (?=\.|buildcfg|ck_kernels|tests)[\w. ]*(?:\([^)]*|[\w, ]*)"
         patterns.append(rf"{statement}\b{re.escape(word)}\b")
-    elif name.suffix == ".hpp":
-        patterns.append(rf"""kernel\s*=[\s\[]*["']{re.escape(word)}["']""")
     pattern = re.compile("|".join(patterns))
     return any(word in text and pattern.search(text) for text in texts)

@@ -7,7 +7,8 @@ from buildcfg.build.audit.comparison import audit
 from buildcfg.build.audit.contents import folder_contents
 from buildcfg.build.indexes import seal_folder
 from buildcfg.build.ownership import require_own_cmake_folder
-from buildcfg.build.prepare import GENERATED, prepare, write_inputs
+from buildcfg.build.prepare import prepare, write_inputs
+from buildcfg.build.recipes import GENERATED
 from buildcfg.cli.build_options import add_compilation, exiting_on_error, resolve_for_build
 
 

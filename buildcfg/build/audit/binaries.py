@@ -60,6 +60,14 @@ def read_unit(data: bytes) -> UnitBinary:
         raise BadBinaryError(str(error)) from error
 
 
+def exports_kind(data: bytes) -> bool:
+    """Of a library that `read_unit` has read: whether the runtime can use it as a kind."""
+    elf = _open(data)
+    table = elf.get_section_by_name(".dynsym")
+    exported = isinstance(table, SymbolTableSection) and table.get_symbol_by_name("ck_kind")
+    return bool(exported) and any(elf.iter_segments("PT_GNU_EH_FRAME"))
+
+
 def read_host_needs(data: bytes) -> HostNeeds | None:
     """None for a GPU unit."""
     try:

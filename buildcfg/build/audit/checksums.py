@@ -17,7 +17,7 @@ from pathlib import Path
 from buildcfg.build.audit.contents import Contents
 
 STAGE_RECORD = "ck_kernels/RECORD"
-_RECORD = re.compile(r"(?:.*/)?ck_kernels(?:[^/]*\.dist-info)?/RECORD|RECORD")
+_RECORD = re.compile(r"(?:.*/)?(?:ck_kernels(?:_pack_\w+)?|[^/]*\.dist-info)/RECORD|RECORD")
 _LEVELS_ABOVE = 3  # from ck_kernels/packs/TARGET to the folder that holds ck_kernels
 
 
@@ -39,6 +39,7 @@ def _checksums(data: bytes) -> tuple[str, str]:
 def record_problems(contents: Contents) -> Iterator[tuple[str, str]]:
     """Each file that is not as a RECORD lists it, and what is wrong with it."""
     records = {n: contents.read(n) for n in sorted(contents.names) if _RECORD.fullmatch(n)}
+    records = {n: data for n, data in records.items() if contents.is_wheel or _is_ours(n, data)}
     if contents.is_wheel and not records:
         yield "RECORD", "it is missing"
     for record, data in (records | _records_above(contents.folder)).items():
@@ -64,6 +65,12 @@ def record_problems(contents: Contents) -> Iterator[tuple[str, str]]:
                 yield name, f"{record} does not list it"
 
 
+def _is_ours(name: str, record: bytes) -> bool:
+    """A user's pack has a distribution of any name, among those of other projects."""
+    folder = posixpath.basename(posixpath.dirname(name)) or "ck_kernels"
+    return folder.startswith("ck_kernels") or b"\nck_kernels_pack_" in record
+
+
 def _locate(contents: Contents, record: str, name: str | None = None) -> str:
     """Within `contents`, the file that `record` calls `name`; by default, the record itself."""
     path = record if name is None else posixpath.join(record, "../..", name)
@@ -79,10 +86,11 @@ def _records_above(folder: Path | None) -> dict[str, bytes]:
     for level, package in enumerate([folder, *folder.parents][:_LEVELS_ABOVE], 1):
         if package.name.startswith("ck_kernels"):
             site = package.parent
-            paths = [*site.glob("ck_kernels*.dist-info/RECORD"), *site.glob(STAGE_RECORD)]
-            return {
+            paths = [*site.glob("*.dist-info/RECORD"), *site.glob(STAGE_RECORD)]
+            records = {
                 "../" * level + path.relative_to(site).as_posix(): path.read_bytes()
                 for path in paths
                 if path.parent != folder
             }
+            return {name: data for name, data in records.items() if _is_ours(name, data)}
     return {}

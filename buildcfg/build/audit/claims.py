@@ -16,6 +16,7 @@ class PlannedUnit:
     id: str
     target: str
     symbols: frozenset[str]
+    is_kind: bool = False  # the library of a kind, which has no kernel
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,13 @@ def read_manifest(data: bytes) -> tuple[Stamp, dict[str, PlannedUnit]]:
         manifest = json.loads(data)
         _require_format(manifest["format"], formats.MANIFEST)
         symbols: dict[str, set[str]] = {unit["id"]: set() for unit in manifest["units"]}
+        kinds = {
+            str(kind["file"]): PlannedUnit(kind["name"], "cpu", frozenset(), is_kind=True)
+            for kind in manifest.get("kinds", ())
+        }
         for instance in manifest["instances"]:
             symbols[instance["unit"]].add(str(instance["symbol"]))
-        return Stamp(*(str(manifest[key]) for key in Stamp._fields)), {
+        return Stamp(*(str(manifest[key]) for key in Stamp._fields)), kinds | {
             str(u["file"]): PlannedUnit(u["id"], str(u["target"]), frozenset(symbols[u["id"]]))
             for u in manifest["units"]
         }
@@ -52,7 +57,12 @@ def read_manifest(data: bytes) -> tuple[Stamp, dict[str, PlannedUnit]]:
 def read_index(data: bytes) -> tuple[Stamp, dict[str, IndexedUnit]]:
     """With the units by their file."""
     try:
-        records: dict[str, list[dict[str, str]]] = {"pack": [], "unit": [], "instance": []}
+        records: dict[str, list[dict[str, str]]] = {
+            "pack": [],
+            "kind": [],
+            "unit": [],
+            "instance": [],
+        }
         for kind, *fields in filter(None, map(str.split, data.decode().splitlines())):
             if kind in records:
                 records[kind].append(dict(field.split("=", 1) for field in fields))
@@ -62,9 +72,9 @@ def read_index(data: bytes) -> tuple[Stamp, dict[str, IndexedUnit]]:
             symbols[instance["unit"]].add(instance["symbol"])
         return Stamp(*(records["pack"][0][key] for key in Stamp._fields)), {
             u["file"]: IndexedUnit(
-                int(u["bytes"]), int(u["crc32"], 16), frozenset(symbols[u["id"]])
+                int(u["bytes"]), int(u["crc32"], 16), frozenset(symbols.get(u.get("id", ""), ()))
             )
-            for u in records["unit"]
+            for u in (*records["unit"], *(kind for kind in records["kind"] if "file" in kind))
         }
     except (ValueError, LookupError) as error:
         raise BadRecordError(f"it is damaged ({error!r})") from error

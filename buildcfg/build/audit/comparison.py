@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from buildcfg.base.errors import BuildError, count, printable
-from buildcfg.build.audit.binaries import ELF_MAGIC, BadBinaryError, read_host_needs, read_unit
+from buildcfg.build.audit.binaries import (
+    ELF_MAGIC,
+    BadBinaryError,
+    exports_kind,
+    read_host_needs,
+    read_unit,
+)
 from buildcfg.build.audit.checksums import record_problems
 from buildcfg.build.audit.claims import (
     BadRecordError,
@@ -55,7 +61,7 @@ def audit(contents: Contents) -> Summary:
         if more := len(run.problems) - len(lines):
             lines.append(f"and {more} more")
         raise BuildError("\n    ".join([f"{contents.label} fails the audit:", *lines]))
-    units = run.planned.values()
+    units = [unit for unit in run.planned.values() if not unit.is_kind]
     targets = tuple(sorted({unit.target for unit in units}))
     return Summary(targets, len(units), sum(len(unit.symbols) for unit in units))
 
@@ -177,6 +183,8 @@ def _unit_problems(data: bytes, unit: PlannedUnit, entry: IndexedUnit | None) ->
         yield f"it is for {binary.target}, but the plan says {unit.target}"
     yield from (f"it lacks {symbol}" for symbol in sorted(unit.symbols - binary.symbols))
     yield from (f"{symbol} is not in the plan" for symbol in sorted(binary.symbols - unit.symbols))
+    if unit.is_kind and not exports_kind(data):
+        yield "it lacks ck_kind, or the tables that let an exception pass"
     yield from binary.faults
 
 

@@ -80,12 +80,12 @@ class Bench:
     def units(self, plan: Plan, units: Sequence[Unit]) -> dict[Unit, Cost]:
         """Of each of `units`, none of which may have been measured before."""
         with locked_folder(self.folder / "units") as folder:
-            prepare(folder.path, plan, self.tools(plan), units, core=False)
+            prepared = prepare(folder.path, plan, self.tools(plan), units, core=False)
             folder.configure(manylinux=False)
             started = _child_seconds()
-            folder.compile(self.jobs, units)
+            folder.compile(self.jobs, prepared.recipes)
             compiles, rest = self._finish(started)
-            files = {unit: folder.read_unit(unit) for unit in units}
+            files = {unit: folder.read_generated(unit.file) for unit in units}
         listing, costs = _listing_bytes(plan), {}
         for unit, data in files.items():
             (timed,) = (c for c in compiles if c.source.endswith(unit.source))

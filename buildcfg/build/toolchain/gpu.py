@@ -57,7 +57,7 @@ def find_toolchain(targets: Sequence[Target], compiler: str = "") -> GpuToolchai
             )
     return GpuToolchain(
         clang,
-        _find_linker(clang, bool(compiler)) if "amd" in platforms else None,
+        find_linker(clang, bool(compiler)) if "amd" in platforms else None,
         (system_ptxas() or _ptxas(NVCC.require())) if "nvidia" in platforms else None,
     )
 
@@ -96,7 +96,7 @@ def known_processors(clang: Program, platform: str) -> set[str]:
     return set(re.findall(r"^\t(\S+)$", listing, re.MULTILINE))
 
 
-def _find_linker(clang: Program, named: bool) -> Program:
+def find_linker(clang: Program, named: bool) -> Program:
     if not named:
         return Program((clang.command[0], "ld.lld"), clang.version)
     linker = find_program(output_of(*clang.command, "-print-prog-name=ld.lld") or "ld.lld")

@@ -10,9 +10,11 @@ from buildcfg.inputs.targets import Target
 _LONGEST_TARGET_LABEL = 100  # file names end at 255 bytes
 
 
-def local_version(code: str, targets: Sequence[Target] = (), selection: str = "") -> str:
+def local_version(
+    code: str, targets: Sequence[Target] = (), selection: str = "", public: str = VERSION
+) -> str:
     """`code` and `selection` are digests. A core wheel has neither targets nor a selection."""
     label = ".".join(target.file_name for target in targets)
     if len(label) > _LONGEST_TARGET_LABEL:
         label = f"{len(targets)}targets"
-    return str(Version(f"{VERSION}+{'.'.join(filter(None, (label, selection[:8], code[:8])))}"))
+    return str(Version(f"{public}+{'.'.join(filter(None, (label, selection[:8], code[:8])))}"))

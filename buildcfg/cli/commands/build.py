@@ -21,9 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--build-dir",
         type=output_folder,
-        default=Path("build/wheel"),
         metavar="DIR",
-        help="default: build/wheel",
+        help="default: build/wheel, or for --packs-only build/packs",
+    )
+    parser.add_argument(
+        "--packs-only",
+        action="store_true",
+        help="write pack wheels for the installed core, and compile no runtime",
     )
     parser.add_argument(
         "--manylinux", action="store_true", help="build host code for glibc 2.28 and later"
@@ -53,7 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
             "--stage writes one whole tree, so it goes with neither --split nor --shard"
         )
     options = BuildOptions(
-        build_dir=arguments.build_dir,
+        build_dir=arguments.build_dir
+        or Path("build", "packs" if arguments.packs_only else "wheel"),
         dist_dir=arguments.dist_dir,
         stage=arguments.stage,
         shard=None if arguments.shard is None else Shard.parse(arguments.shard),
@@ -61,6 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         split=arguments.split,
         release=arguments.release,
         manylinux=arguments.manylinux,
+        packs_only=arguments.packs_only,
     )
     for path in build(*resolve_for_build(arguments), options):
         print(path.absolute())

@@ -136,7 +136,7 @@ def _rows(arguments: argparse.Namespace, topic: str) -> Rows:
     elif topic == "instances" and os.path.lexists(FILE_NAME):
         print_notes([f"this is the whole catalog; --config {FILE_NAME} lists what that selects"])
     # People ask for the names in order to mend a configuration, so only its catalog is read.
-    catalog = arguments.catalog or catalog_of(arguments.config)
+    catalog = catalog_of(arguments.config, arguments.catalog)
     return _TOPICS[topic](load(os.devnull, catalog=catalog, environ={}))
 
 

@@ -145,6 +145,7 @@ class Catalog:
     adding_functions: tuple[str, ...] = ()
     failing_functions: tuple[str, ...] = ()
     generated: tuple[str, ...] = ()
+    replaced: tuple[Declaration, ...] = ()  # its own ops whose place a user's have taken
 
     @property
     def everything(self) -> Mask:

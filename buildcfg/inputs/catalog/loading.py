@@ -104,9 +104,12 @@ class _Loader:
             for parent in self.settings.op_folders
             for file in sorted((self.path.parent / parent).glob(f"*/{OP_FILE}"))
         ]
+        if user_folders and not own:
+            hint = "they add to the ops of ck-kernels; remove `op_folders`, or the catalog"
+            raise InputError("op_folders do not go with this catalog", Place(str(self.path)), hint)
         folders = [
-            Folder(path, self.read(OpFolderFile, path / OP_FILE), path in own)
-            for path in (*own, *user_folders)
+            Folder(path, self.read(OpFolderFile, path / OP_FILE), index < len(own))
+            for index, path in enumerate((*own, *user_folders))
         ]
         epilogues = {
             name: row
@@ -302,6 +305,7 @@ class _Loader:
             adding_functions=settings.functions.adds,
             failing_functions=settings.functions.fails,
             generated=settings.generated,
+            replaced=self.folders.replaced,
             source_cost=SourceCost(cost.time, cost.size, cost.memory) if cost else None,
         )
         if settings.macros:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from buildcfg.base import formats, limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote, suggest_or_list
-from buildcfg.base.version import source_root
+from buildcfg.base.version import VERSION, source_root
 from buildcfg.inputs.catalog import shipped_catalog_path
 from buildcfg.inputs.catalog.axes import RULE_KEYS
 from buildcfg.inputs.config.model import (
@@ -20,12 +21,13 @@ from buildcfg.inputs.config.model import (
     as_words,
 )
 from buildcfg.inputs.config.presets import overlaid, preset_key, unknown_preset
-from buildcfg.inputs.config.settings import Ci, Layer, Origin, Rule
+from buildcfg.inputs.config.settings import Ci, Layer, Origin, Package, Rule
 from buildcfg.inputs.config.values import Typed, ValueReader
 from buildcfg.inputs.reading import check_format, read_document, validate
 from buildcfg.inputs.reading.spans import KeyPath
 
 FILE_NAME = "ck.toml"
+USER_PACKAGE = "ck-kernels-user"
 _PRESET_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 
 
@@ -49,8 +51,21 @@ class ConfigReader:
         name = self.file.value.catalog
         if name is None or not name.strip():
             return None
-        path = self.path.parent / Path(name.strip().replace("\\", "/"))
-        return str(path), self.file.place(("catalog",))
+        return str(self._beside(name)), self.file.place(("catalog",))
+
+    def _beside(self, text: str) -> Path:
+        return self.path.parent / os.path.expanduser(text.strip().replace("\\", "/"))  # noqa: PTH111
+
+    def op_folders(self) -> list[tuple[Path, Place]]:
+        texts = self._texts(self.file.value.op_folders or (), ("op_folders",))
+        return [(self._beside(text), place) for text, place in texts if text.strip()]
+
+    def package(self) -> Package | None:
+        table = self.file.value.package
+        if not (table.name or table.version or self.op_folders()):
+            return None
+        place = self.file.place(("package",)) if table.name or table.version else None
+        return Package(table.name or USER_PACKAGE, table.version or VERSION, place)
 
     def _texts(self, items: tuple[str, ...], path: KeyPath) -> list[Typed]:
         return [(item, self.file.place((*path, index))) for index, item in enumerate(items)]

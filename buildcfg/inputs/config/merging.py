@@ -11,6 +11,7 @@ from buildcfg.base import limits, words
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.inputs.catalog import Catalog, load_catalog
 from buildcfg.inputs.catalog.loading import catalog_file
+from buildcfg.inputs.catalog.op_folders.finding import op_folders_at
 from buildcfg.inputs.config.environment import (
     AMBIENT_VARIABLES,
     VARIABLES,
@@ -29,7 +30,7 @@ from buildcfg.inputs.config.presets import (
     unknown_preset,
 )
 from buildcfg.inputs.config.settings import Budget, Ci, Config, Layer, Origin, Rule, Setting
-from buildcfg.inputs.config.values import NATIVE, Typed, ValueReader
+from buildcfg.inputs.config.values import NATIVE, ValueReader
 from buildcfg.inputs.targets import TARGETS, Target, native_targets, parse_target
 from buildcfg.inputs.targets.names import ordered
 
@@ -105,12 +106,25 @@ def _targets(setting: Setting, foreign: bool, notes: list[str]) -> tuple[Target,
     return ordered(targets)
 
 
-def _catalog(named: Typed | None, problems: Problems) -> Catalog:
+def _op_folders(file: ConfigReader | None, problems: Problems) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path, place in file.op_folders() if file else ():
+        try:
+            found |= {folder.resolve(): folder for folder in op_folders_at(path, place)}
+        except InputError as error:  # now, or each use of the missing ops would be an error too
+            problems.add(error.problems[0].message, error.problems[0].place, error.problems[0].hint)
+            problems.raise_any()
+    return list(found.values())
+
+
+def _catalog(file: ConfigReader | None, flag: PathLike | None, problems: Problems) -> Catalog:
+    named = (os.fspath(flag), Place("--catalog")) if flag else file and file.catalog()
+    folders = _op_folders(file, problems)
     with problems.caught():
         if named and not (os.path.lexists(named[0]) and catalog_file(Path(named[0])).exists()):
             hint = "`buildcfg scan DIR --out FILE` drafts one for a tree of sources"
             raise InputError(f"there is no catalog at {quote(named[0])}", named[1], hint)
-        return load_catalog(Path(named[0]) if named else None)
+        return load_catalog(Path(named[0]) if named else None, folders)
     problems.raise_any()
     raise AssertionError("an error was recorded")
 
@@ -139,11 +153,15 @@ def _file_path(path: PathLike | None) -> Path | None:
     return Path(FILE_NAME) if os.path.lexists(FILE_NAME) else None
 
 
-def catalog_of(path: PathLike | None) -> str | None:
-    """The catalog that a configuration names, whatever is wrong with its other values."""
+def read_config_file(path: PathLike | None) -> ConfigReader | None:
+    """The file by itself, whatever is wrong with its values."""
     file_path = _file_path(path)
-    named = ConfigReader(file_path, Problems()).catalog() if file_path else None
-    return named[0] if named else None
+    return ConfigReader(file_path, Problems()) if file_path else None
+
+
+def catalog_of(path: PathLike | None, flag: PathLike | None = None) -> Catalog:
+    """The catalog of a configuration, with its op folders. `flag` is that of --catalog."""
+    return _catalog(read_config_file(path), flag, Problems())
 
 
 def load(
@@ -172,10 +190,8 @@ def load(
     file_path = _file_path(path)
     problems = Problems()
     file = ConfigReader(file_path, problems) if file_path else None
-    named = file.catalog() if file else None
     if not isinstance(catalog, Catalog):
-        named = (os.fspath(catalog), Place("--catalog")) if catalog else named
-        catalog = _catalog(named, problems)
+        catalog = _catalog(file, catalog, problems)
     reader = ValueReader(catalog, problems)
 
     top = file.top(reader) if file else Layer()
@@ -201,6 +217,8 @@ def load(
     notes: list[str] = []
     variables.settings.update(_ambient_targets(environ, layers, reader, notes))
     notes += [*unread_notes(environ), *reader.vocabulary.notes()]
+    for name in (each.name for each in catalog.replaced):
+        notes.append(f"{catalog.declarations[name].folder} takes the place of the library's {name}")
     if file and not file.document.data and file.path.is_file():
         notes.append(f"{file.path} sets nothing, so the defaults hold")
 
@@ -235,4 +253,6 @@ def load(
         ci=ci,
         notes=tuple(notes),
         axes={name: axes[name] for name in sorted(axes) if axes[name].origin.place},
+        op_folders=tuple(path for path, _ in file.op_folders()) if file else (),
+        package=file.package() if file else None,
     )

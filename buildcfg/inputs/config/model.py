@@ -1,8 +1,16 @@
 """The keys of ck.toml. The JSON Schema and docs/options.md are made from these descriptions."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from buildcfg.base.errors import printable, quote
 from buildcfg.base.quantities import parse_duration, parse_size
@@ -26,6 +34,7 @@ LISTS = {
 _MEANT = {
     **dict.fromkeys(("targets", "amdgpu_targets", "gpu_archs"), ("gpu_targets", "")),
     **dict.fromkeys(("wheel_size", "build_time"), ("budget", "put it below a [budget] header")),
+    **dict.fromkeys(("name", "version"), ("package", "put it below a [package] header")),
     "axis": ("axes", ""),
     "shards": ("ci", "put it below a [ci] header"),
     "extends": ("presets", "put it below a [presets.NAME] header"),
@@ -67,6 +76,29 @@ def _named_tables(value: object) -> object:
                 f"{quote(key)} is directly below [presets]\ngive the preset a name: [presets.NAME]"
             )
     return value
+
+
+def _package_name(value: str) -> str:
+    name = re.sub(r"[-_.]+", "-", _visible(value).strip()).lower()
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?", name):
+        hint = 'use up to 64 letters, digits and dashes, such as "acme-kernels"'
+        raise ValueError(f"{quote(value)} cannot name a package\n{hint}")
+    if name == "ck-kernels":
+        raise ValueError("packs of this name would replace those of ck-kernels\nchoose another")
+    return name
+
+
+def _package_version(value: object) -> str:
+    """A public version of PEP 440. As a number, 1.10 would be read as 1.1."""
+    pattern = r"v?\d{1,9}(\.\d{1,9}){0,5}"
+    pattern += "".join(
+        rf"([-.]?({word})\.?\d{{0,9}})?" for word in ("a|b|rc|alpha|beta", "post", "dev")
+    )
+    text = _visible(value).strip().lower()
+    if not isinstance(value, str) or not re.fullmatch(pattern, text, re.ASCII):
+        hint = 'write it in quotes and without a "+" part, such as "1.2.0" or "2.0rc1"'
+        raise ValueError(f"{quote(value)} is not a version\n{hint}")
+    return text
 
 
 def _option(description: str, example: object, default: object = None) -> Any:
@@ -143,6 +175,22 @@ class Ci(_Table):
     )
 
 
+class PackageTable(_Table):
+    """Names the pack wheels of `--packs-only` and `--split`. Packs of different names install side
+    by side, also with those of ck-kernels."""
+
+    name: Annotated[str | None, AfterValidator(_package_name)] = _option(
+        "A wheel is called NAME-TARGET. Omitted: `ck-kernels-user` if there are `op_folders` or "
+        "a version, and otherwise `ck-kernels`.",
+        "acme-kernels",
+    )
+    version: Annotated[str | None, BeforeValidator(_package_version)] = _option(
+        "The wheels' version, to which a build without `--release` adds a local one. "
+        "Omitted: that of ck-kernels.",
+        "1.2.0",
+    )
+
+
 class SelectionTable(_Table):
     dtypes: Words = _option(
         "Input data types. An instance matches when all its inputs are listed. "
@@ -192,6 +240,13 @@ class ConfigFile(SelectionTable):
     catalog: str | None = _option(
         "Another project's catalog, relative to this file. Omitted: that of ck-kernels.",
         "kernels/catalog.toml",
+    )
+    op_folders: Words = _option(
+        "Your own ops, relative to this file: folders of op folders, or op folders themselves.",
+        ["ops"],
+    )
+    package: PackageTable = Field(
+        default_factory=PackageTable, description="The name and version of pack wheels."
     )
     presets: Annotated[dict[str, Preset], BeforeValidator(_named_tables)] = Field(
         default_factory=dict, description="Named selections, for `--preset` or `CK_PRESET`."

@@ -80,6 +80,13 @@ class Ci:
     shards: int | None = None
 
 
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    place: Place | None  # None: the default for a user's ops
+
+
 @dataclass(frozen=True, eq=False)
 class Config:
     path: Path | None  # None: there is no file
@@ -98,6 +105,8 @@ class Config:
     ci: Ci
     notes: tuple[str, ...]
     axes: Mapping[str, Setting] = field(default_factory=dict)  # those that are given, sorted
+    op_folders: tuple[Path, ...] = ()
+    package: Package | None = None  # None: the packs are those of ck-kernels
 
     def lists_dtype(self, dtype: str) -> bool:
         return self.dtypes.holds(dtype) or dtype in self.catalog.kept_dtypes

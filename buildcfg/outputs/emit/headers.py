@@ -12,9 +12,10 @@ from buildcfg.selection.macros import defined_macros
 from buildcfg.selection.plan import Pack, Plan
 
 
-def pack_package(target: Target) -> str:
+def pack_package(target: Target, package: str = "") -> str:
     """The top-level folder of a pack that is installed from its own wheel."""
-    return f"ck_kernels_pack_{target.identifier}"
+    suffix = f"__{package.replace('-', '_')}" if package else ""
+    return f"ck_kernels_pack_{target.identifier}{suffix}"
 
 
 def _header(*lines: str) -> str:

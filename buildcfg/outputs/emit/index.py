@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from buildcfg.base import formats
 from buildcfg.base.version import VERSION
 from buildcfg.outputs.emit.op_records import declaration_records, record
+from buildcfg.outputs.emit.user_ops import declarations_of
 from buildcfg.selection.plan import Pack, Plan
 
 
@@ -27,10 +28,9 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
     # The count lets a reader see that an index was cut at the end of a line.
     contents = {"digest": pack.digest, "instances": len(pack.instances)}
     lines = [record("pack", **versions, **contents), record("target", **capabilities)]
-    declarations = (plan.catalog.ops[op].declaration for op in pack.ops)
     families = sorted({instance.family for instance in pack.instances})
     lines += declaration_records(
-        filter(None, declarations), (plan.catalog.families[name] for name in families)
+        declarations_of(pack), (plan.catalog.families[name] for name in families), in_pack=True
     )
     for unit in pack.units:
         size, crc = files[unit.id]

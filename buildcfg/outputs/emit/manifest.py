@@ -7,6 +7,7 @@ from buildcfg.base.version import VERSION
 from buildcfg.inputs.catalog import Instance
 from buildcfg.inputs.catalog.axes import axis_value, grouped
 from buildcfg.outputs.emit.quoting import json_records
+from buildcfg.outputs.emit.user_ops import kind_file, kinds_of
 from buildcfg.selection.plan import Pack, Plan, Unit
 
 
@@ -40,9 +41,16 @@ def _file(unit: Unit, in_pack: bool) -> str:
 def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
     packs = (pack,) if pack else plan.packs
     units = [(unit, unit.target.name, unit.id) for each in packs for unit in each.units]
+    kinds = [
+        {"name": kind.name, "file": ("" if pack else f"{each.folder}/") + kind_file(kind)}
+        for each in packs
+        for kind in kinds_of(each)
+    ]
+    package = plan.config.package
     return {
         "format": formats.MANIFEST,
         "version": VERSION,
+        **({"package": {"name": package.name, "version": package.version}} if package else {}),
         "abi": plan.catalog.abi,
         "digest": (pack or plan).digest,
         "dtypes": (pack or plan).dtypes,
@@ -75,6 +83,7 @@ def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
             {"id": name, "target": target, "file": _file(unit, pack is not None)}
             for unit, target, name in units
         ],
+        **({"kinds": kinds} if kinds else {}),
     }
 
 

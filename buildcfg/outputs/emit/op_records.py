@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from buildcfg.inputs.catalog import Family
-from buildcfg.inputs.catalog.op_folders.declaration import Declaration, Parameter
+from buildcfg.inputs.catalog.op_folders.declaration import Declaration, HostKind, Parameter
 from buildcfg.inputs.catalog.op_folders.op_file import OperandTable
+from buildcfg.outputs.emit.user_ops import kind_file
 
 
 def record(kind: str, /, **fields: object) -> str:
@@ -86,14 +87,21 @@ def op_records(declaration: Declaration) -> Iterator[str]:
     yield from (record("step", op=step.op, operands=step.sources) for step in declaration.steps)
 
 
+def _kind(kind: HostKind, in_pack: bool) -> str:
+    """The size and checksum of its library are filled in once that is built."""
+    library = {"file": kind_file(kind), "bytes": 0, "crc32": 0}
+    brought = in_pack and not kind.in_runtime
+    return record("kind", name=kind.name, abi=kind.abi, **(library if brought else {}))
+
+
 def declaration_records(
-    declarations: Iterable[Declaration], families: Iterable[Family]
+    declarations: Iterable[Declaration], families: Iterable[Family], in_pack: bool = False
 ) -> list[str]:
     """With the records of their kinds, and of the families that have facts."""
     ops = sorted(set(declarations), key=lambda declaration: declaration.name)
     kinds = {each.kind.name: each.kind for each in ops if each.kind}
     return [
         *(record("family", name=each.name, **dict(each.facts)) for each in families if each.facts),
-        *(record("kind", name=name, abi=kind.abi) for name, kind in sorted(kinds.items())),
+        *(_kind(kinds[name], in_pack) for name in sorted(kinds)),
         *(line for declaration in ops for line in op_records(declaration)),
     ]

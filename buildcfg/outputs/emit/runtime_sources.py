@@ -14,6 +14,7 @@ def _source(includes: list[str], definition: list[str]) -> str:
 
 def runtime_sources(library: Catalog) -> dict[str, str]:
     own = [each for each in library.declarations.values() if each.own]
+    own += library.replaced
     kinds = sorted({each.kind.name for each in own if each.kind and each.kind.in_runtime})
     includes = [
         f'#define CK_KIND_VARIABLE kind_of_{name}\n#include "kinds/{name}/host.hpp"\n'

@@ -17,7 +17,7 @@ Signature = tuple[tuple[str, ...], str]
 class HostKind:
     name: str
     abi: str  # a hash of what its host code and its kernels must agree on
-    folder: Path  # holds its host.hpp
+    header: str  # its host.hpp, as a source includes it
     in_runtime: bool  # otherwise an op brings it, and it ships in that op's packs
 
 
@@ -62,11 +62,16 @@ class Declaration:
 
     @cached_property
     def abi(self) -> str:
-        """A hash of what its kernels take for granted. A new default or axis value leaves it."""
+        return hash_text(repr(tuple(self.contract.values())))
+
+    @property
+    def contract(self) -> dict[str, object]:
+        """What its kernels take for granted, by key. A new default or axis value leaves it."""
         ignored = {"about", "default", "min", "max", "only_for"}
         operands = [(n, o.model_dump(exclude=ignored)) for n, o in self.operands.items()]
         parameters = [
             (name, each.table.type, each.selects or each.table.choices)
             for name, each in self.parameters.items()
         ]
-        return hash_text(repr((self.kind and self.kind.abi, operands, parameters, self.file.host)))
+        kind, host = self.kind and self.kind.abi, self.file.host
+        return {"kind": kind, "operands": operands, "parameters": parameters, "host": host}

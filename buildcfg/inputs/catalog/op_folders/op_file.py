@@ -27,7 +27,7 @@ _CPP_KEYWORDS = """alignas alignof and_eq asm auto bitand bitor bool case catch 
     volatile xor xor_eq"""
 
 
-def _usable_in_code(name: str) -> str:
+def usable_in_code(name: str) -> str:
     if keyword.iskeyword(name) or name in _CPP_KEYWORDS.split():
         raise ValueError(f"{quote(name)} is a keyword of Python or C++\nchoose another name")
     return name
@@ -56,7 +56,7 @@ def _listed(value: object) -> object:
     return (value,) if isinstance(value, str) else value
 
 
-CodeName = Annotated[Identifier, AfterValidator(_usable_in_code)]
+CodeName = Annotated[Identifier, AfterValidator(usable_in_code)]
 CodeNames = Annotated[tuple[CodeName, ...], BeforeValidator(_listed)]
 Shape = Annotated[tuple[str, ...], PlainValidator(_shape)]
 Number = Annotated[int | float, PlainValidator(_number)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from buildcfg.base.errors import InputError, Problems, quote, suggest_or_list
-from buildcfg.inputs.catalog.abi import hash_headers
+from buildcfg.inputs.catalog.abi import hash_headers, included_beside
 from buildcfg.inputs.catalog.declarations import KindTable
 from buildcfg.inputs.catalog.op_folders import checking
 from buildcfg.inputs.catalog.op_folders.declaration import (
@@ -57,7 +57,7 @@ class Resolver:
         self._problems = problems
         self.hashed_files: list[Path] = []
         self._kinds = {
-            name: HostKind(name, self._hash(path, "arguments.hpp"), path, in_runtime=True)
+            name: HostKind(name, self._hash([path / "arguments.hpp"]), f"kinds/{name}/{HOST}", True)
             for name, (path, _) in runtime_kinds.items()
         }
         for folder in folders:
@@ -76,18 +76,18 @@ class Resolver:
             self._problems.add(message, folder.file.place(path), hint)
         return not faults
 
-    def _hash(self, folder: Path, glob: str) -> str:
-        headers = sorted(folder.glob(glob))
+    def _hash(self, headers: Sequence[Path]) -> str:
         self.hashed_files += headers
         return hash_headers(headers)
 
     def _add_kind(self, folder: Folder) -> None:
         name = folder.file.value.kind or folder.file.value.op
-        abi = self._hash(folder.path, "*.hpp")
+        abi = self._hash(included_beside(folder.path / HOST))
+        header = f"ops/{folder.include_name}/{HOST}"
         if name in self._kinds:
             hint = f"give the kind of this folder's {HOST} a name of its own"
             self._passes(folder, [(("kind",), f"the kind {name} exists already", hint)])
-        self._kinds.setdefault(name, HostKind(name, abi, folder.path, in_runtime=False))
+        self._kinds.setdefault(name, HostKind(name, abi, header, in_runtime=False))
 
     def _declare(self, folder: Folder) -> Declaration | None:
         file = folder.file.value

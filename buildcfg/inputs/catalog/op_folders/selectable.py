@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from buildcfg.base.errors import Problems, enumerate_names, quote
 from buildcfg.inputs.catalog.declarations import CatalogFile, InstanceRow, OpTable, Tile
 from buildcfg.inputs.catalog.instances import Instance
+from buildcfg.inputs.catalog.op_folders.copies import by_form, by_name, check_replacement, set_apart
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration, Signature
 from buildcfg.inputs.catalog.op_folders.op_file import EpilogueTable
 from buildcfg.inputs.catalog.op_folders.resolving import Folder, Resolver, filled, form_rows
@@ -30,16 +31,24 @@ class FolderOps:
         signature: Callable[[str], Signature],
     ) -> None:
         problems = Problems()
-        self._folders: dict[str, Folder] = {}
-        for folder in folders:
-            first = self._folders.setdefault(folder.file.value.op, folder)
-            if first is not folder:
-                message = f"the op {first.file.value.op} is defined in {first.path} too"
-                problems.add(message, folder.file.place(("op",)), "give it a name of its own")
         kinds = {name: (library / "kinds" / name, table) for name, table in settings.kinds.items()}
-        resolver = Resolver(folders, kinds, epilogues, (*DTYPES, *OUTPUT_ONLY), signature, problems)
+
+        def resolver_of(chosen: Iterable[Folder]) -> Resolver:
+            dtypes = (*DTYPES, *OUTPUT_ONLY)
+            return Resolver(list(chosen), kinds, epilogues, dtypes, signature, problems)
+
+        own = by_name((folder for folder in folders if folder.own), problems)
+        users = by_name((folder for folder in folders if not folder.own), problems)
+        self._folders = own | {name: set_apart(f, own.values()) for name, f in users.items()}
+        resolver = resolver_of(self._folders.values())
         self._epilogues = epilogues
-        self._declared = {form: each for each in resolver.declarations() for form in each.forms}
+        declarations = resolver.declarations()
+        self._declared = by_form(declarations, self._folders, problems)
+        ours = resolver_of(own.values()).declarations() if own.keys() & users else []
+        self.replaced = tuple(each for each in ours if each.name in users)
+        for each in self.replaced:
+            copy = next(other for other in declarations if other.name == each.name)
+            check_replacement(each, copy, users[each.name], problems)
         self._patterns = {name: f.header for name, f in settings.families.items() if f.header}
         self._headers = {
             name: self._find_headers(folder, problems) for name, folder in self._folders.items()
@@ -92,7 +101,8 @@ class FolderOps:
 
     def groups(self) -> Iterator[tuple[str, Sequence[str], Validated[Any], KeyPath]]:
         for form, declaration in self._declared.items():
-            for group in declaration.file.groups:
+            # An op with forms is selected by its own name too.
+            for group in (*declaration.file.groups, *{declaration.name} - {*declaration.forms}):
                 yield group, [form], self._folders[declaration.name].file, ("groups",)
 
 
