@@ -78,7 +78,8 @@ def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
 
 def _advise(plan: Plan, options: BuildOptions) -> None:
     package = plan.config.package
-    notes, warnings = [], []
+    notes: list[str] = []
+    warnings: list[str] = []
     if options.packs_only and not options.shard:
         warnings += core_warnings(plan)
         if not options.stage:

@@ -33,7 +33,7 @@ def publish_stage(tree: Mapping[str, bytes], folder: Path) -> Path:
 
 def publish_staged_packs(tree: Mapping[str, bytes], folder: Path) -> Path:
     """The same for pack wheels. Returns the value for CK_PACK_PATH."""
-    staged = {}
+    staged: dict[str, bytes] = {}
     for name, files in pack_packages(tree).items():
         record = f"{name}/RECORD"
         staged |= {**files, record: record_text(dict(sorted(files.items())), record).encode()}

@@ -58,11 +58,9 @@ class Build:
     @property
     def compiled(self):
         """The id of each unit and the name of each other source that Ninja compiled."""
-        gpu = re.findall(r"\] Compiling unit (\S+)", self.log)
-        objects = re.findall(
-            r"\] Building CXX object (?:\S*/)?(\S+)\.dir/(?:\S*/)?(\S+)\.o", self.log
-        )
-        return {*gpu, *(target if target.endswith(".cpu") else file for target, file in objects)}
+        units = re.findall(r"\] Compiling unit (\S+)", self.log)
+        objects = re.findall(r"\] Building CXX object \S*\.dir/(?:\S*/)?(\S+)\.o", self.log)
+        return {*units, *objects}
 
 
 class Checkout:

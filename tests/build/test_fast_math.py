@@ -25,7 +25,7 @@ def test_no_compile_or_link_is_left_with_fast_math(workshop, tmp_path, door):
     settings += [f"-D{door}={FLAGS}"] if door.startswith("CMAKE") else []
     run("cmake", "-GNinja", "-S", workshop.root, "-B", tmp_path, *settings, env=environment)
     commands = run("ninja", "-C", tmp_path, "-t", "commands").stdout.splitlines()
-    commands = [line for line in commands if "-Ofast" in line]
+    commands = [part for line in commands for part in line.split("&&") if "-Ofast" in part]
     assert len(commands) >= 3
     for line in commands:
         flags = [word for word in shlex.split(line) if re.match("-[Of]", word)]

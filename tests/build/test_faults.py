@@ -74,7 +74,7 @@ def test_a_damaged_unit_in_the_build_folder_is_compiled_again(workshop, wheel):
 def test_damage_that_keeps_the_date_is_mended(workshop, wheel, change):
     workshop.build(*SMALL, *TARGETS)
     folder = workshop.root / "build/wheel"
-    globs = ["generated/packs/*/softmax_fp16.*", "**/softmax_fp16.cpp.o", "**/location.cpp.o"]
+    globs = ["generated/packs/*/softmax_fp16.*", "objects/softmax_fp16.cpu.o", "**/location.cpp.o"]
     for glob in (*globs, "runtime/libck_kernels.so.1", "profiler/ck-profiler"):
         paths = list(folder.glob(glob))
         assert paths

@@ -65,7 +65,12 @@ def find_host(folder: Path, manylinux: bool, gpu_compiler: str) -> HostCompiler:
     clang = find_clang(gpu_compiler)
     linker = find_linker(clang, bool(gpu_compiler))
     script = f"{TOOLCHAIN}/{write_bare_compiler(folder / TOOLCHAIN, clang, linker).name}"
-    flags = (f"--target={platform.machine()}-linux-gnu", "-ffreestanding", "-fbuiltin", "-DNDEBUG")
+    flags: Words = (
+        f"--target={platform.machine()}-linux-gnu",
+        "-ffreestanding",
+        "-fbuiltin",
+        "-DNDEBUG",
+    )
     flags += ("-nostdlibinc", "-fno-threadsafe-statics")
     return HostCompiler((script,), flags, bare_linker=(script, "--link"), scripts=(script,))
 

@@ -55,7 +55,8 @@ def _indices(name: str, words: Iterable[str]) -> str:
 def _names(declaration: Declaration) -> Iterator[str]:
     """P::operand::x is a slot, P::parameter::eps an index, and P::mode::fast a choice's value."""
     yield _indices("operand", declaration.operands)
-    yield _indices("parameter", declaration.parameters)
+    if declaration.parameters:
+        yield _indices("parameter", declaration.parameters)
     for name, each in declaration.parameters.items():
         if each.table.choices and not (each.selects or each.hidden):
             yield _indices(name, each.table.choices)

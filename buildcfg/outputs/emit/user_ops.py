@@ -68,7 +68,8 @@ def user_op_files(plan: Plan) -> dict[str, str | bytes]:
 
 def _kind_library(kind: HostKind) -> str:
     return (
-        f'// {NOTICE}\n#define CK_KIND_VARIABLE ck_kind_of_host_hpp\n#include "{kind.header}"\n\n'
+        f'// {NOTICE}\n#include "ck/host/kind.hpp"\n'
+        f'#define CK_KIND_VARIABLE ck_kind_of_host_hpp\n#include "{kind.header}"\n\n'
         'extern "C" __attribute__((visibility("default"))) const ck::host::Kind ck_kind =\n'
         "    ck_kind_of_host_hpp;  // host.hpp must end with CK_KIND(...)\n"
     )
