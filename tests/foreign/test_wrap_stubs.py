@@ -173,6 +173,9 @@ std::string name(std::map<int, std::string> m) noexcept { return m[0] + R"x(" } 
 auto trailing(std::function<void(int)> f, void (*g)(int)) -> std::array<int, 3>
 { f(1), g(2); return {}; }
 std::complex<float> operator+(Plain, Mask) { return {}; }
+int guarded() try { return 1; } catch (...) { return 0; }
+template <class T, std::enable_if_t<sizeof(T) < 8, int> = 0> T go(T x) { return x; }
+template float go<float>(float);
 static void hidden() {}
 namespace { void unnamed() {} }
 inline void shared() {}
@@ -206,4 +209,4 @@ def test_the_stubs_have_the_symbols_of_the_real_object(run, compiler, text):
 
 def test_what_a_text_exports():
     names = [one.name for one in exported(TRICKY)]
-    assert names == ["go", "go", "name", "trailing", "operator", "marked", "plain_c"]
+    assert names == ["go", "go", "name", "trailing", "operator", "guarded", "go", "marked", "plain_c"]

@@ -21,7 +21,9 @@ from buildcfg.foreign.symbols.statements import (
 Kind = Literal["frame", "directive", "alias", "class", "function", "variable", "other"]
 
 _OPERATOR = re.compile(r'\boperator\b\s*(?:\(\s*\)|"\d+"\s*\w*|[^(;]*)')
-_COMPUTED = re.compile(rf"\b(?:decltype|__decltype|__typeof__|__typeof|typeof)\s*{PARENTHESES}")
+_COMPUTED = re.compile(
+    rf"(?:\b(?:_*decltype|_*typeof_*|sizeof|alignof|requires|explicit)|&&\s|\|\|)\s*{PARENTHESES}"
+)
 _PARENTHESES = re.compile(PARENTHESES)
 _POINTER = re.compile(r"\(\s*(?:\w+::)*[*&][\s*]*(?:const\s+)?(\w+)\s*(?:\[[^\]]*\]\s*)*\)$")
 _ARGUMENTS = re.compile(r'\(\s*(?:["\d&{-]|\[[^\[]|true\b|false\b|nullptr\b)')
@@ -53,6 +55,8 @@ def _outline(text: str) -> str:
     """Without attributes and template arguments, and with nothing between its brackets."""
     text = _COMPUTED.sub(" decltype ", _OPERATOR.sub("operator", ATTRIBUTE.sub(" ", text)))
     text = _NO_BRACKET.sub(" ", _PARENTHESES.sub(_collapsed, BRACES.sub("{}", text)))
+    if text.count("<") > text.count(">"):  # a comparison in a template argument
+        text = text.replace(" < ", " ")
     found = 1
     while found and "<" in text:
         text, found = _ANGLES.subn(" ", text)
@@ -84,6 +88,8 @@ class Declaration:
         elif "typedef" not in self.words and (function := _FUNCTION.match(outline)):
             self.kind, self.owner, self.names = "function", function[1] or "", [function[3]]
             self.destructor = bool(function[2])
+            if self.body and (block := re.search(r"\btry\s*\{", self.head)):
+                self.head, self.body = self.text[: block.start()], self.text[block.start() :]
         else:
             self._read_declarators(outline)
 
