@@ -76,6 +76,9 @@ ADDERS = {
     "void add_a(Names& all) { fill(all); }": True,
     'void kernels(Names* all) { all->push_back("a"); }': True,
     "void register_b(Registry& r) { r.add(1); }": True,
+    "void gemm(std::vector<std::unique_ptr<Params>>& all) { all_tiles<4>(all); }": True,
+    "void add_none(Names&) {}": True,
+    "void add_one(std::vector<Tensor>& all) { *all[0].data += 1; }": False,
     "void add_f32(Params& p) { launch(p); }": False,
     "void add_bias(std::vector<float>& x) { x[0] += 1; }": False,
     "void square(const std::vector<float>& x, std::vector<float>& y) { y.push_back(x[0]); }": False,
@@ -209,4 +212,14 @@ def test_the_stubs_have_the_symbols_of_the_real_object(run, compiler, text):
 
 def test_what_a_text_exports():
     names = [one.name for one in exported(TRICKY)]
-    assert names == ["go", "go", "name", "trailing", "operator", "guarded", "go", "marked", "plain_c"]
+    assert names == [
+        "go",
+        "go",
+        "name",
+        "trailing",
+        "operator",
+        "guarded",
+        "go",
+        "marked",
+        "plain_c",
+    ]

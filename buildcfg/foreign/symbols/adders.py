@@ -14,7 +14,8 @@ _OF_NUMBERS = re.compile(
     r"[^<]*<\s*(?:\w+::)*(?:float|double|_*half\w*|\w*float16\w*|char|short|int|long|unsigned|signed"
     r"|bool|size_t|u?int\d+_t)\b[\w\s]*[,>]"
 )
-_REFERENCE = re.compile(r"(.*[^&])[&*]\s*(\w+)\s*", re.DOTALL)
+_OF_INSTANCES = re.compile(r"<.*(?:_ptr|instance|kernel|function|entry|op\b)|instance", re.I | re.S)
+_REFERENCE = re.compile(r"(.*[^&])[&*]\s*(\w*)\s*", re.DOTALL)
 _GROWS = r"\s*(?:\.|->)\s*(?:push_back|push_front|emplace\w*|insert|append|add\w*|register\w*)\b"
 
 
@@ -42,24 +43,32 @@ def _spelled_out(type_: str, index: Index) -> str:
     return type_
 
 
+def _speaks_of_adding(name: str) -> bool:
+    return not _VERBS.isdisjoint(word.lower() for word in re.findall(r"[A-Z]?[a-z]+", name))
+
+
 def adds_to_a_list(function: Declaration, index: Index) -> bool:
     if not function.returns_nothing:
         return False
-    named = bool(_VERBS.intersection(w.lower() for w in re.findall(r"[A-Z]?[a-z]+", function.name)))
-    parameters = _parameters(function)
+    named, parameters = _speaks_of_adding(function.name), _parameters(function)
     alone = len(parameters) == 1
     for match in filter(None, map(_REFERENCE.fullmatch, parameters)):
-        written, name = match.groups()
+        written, name = match[1], match[2] or "unnamed"
         type_ = _spelled_out(written, index)
         if re.search(r"\bconst\b", written.partition("<")[0] + written.rpartition(">")[2]):
             continue
         if not _CONTAINER.search(written.partition("<")[0] + " " + type_.partition("<")[0]):
             continue
-        grows = re.search(rf"\b{name}{_GROWS}", function.body)
-        hands_on = re.search(rf"[(,]\s*\*?{name}\s*[,)]", function.body)
+        grows = bool(re.search(rf"\b{name}{_GROWS}", function.body))
+        reads = re.search(
+            rf"\b{name}\s*(?:\[|\.(?:at|data|front)\b)|[^:]:\s*{name}\s*\)", function.body
+        )
         if _OF_NUMBERS.match(type_):  # more likely a result than a list of instances
-            if grows and named and alone:
-                return True
-        elif (grows and (named or alone)) or (hands_on and named):
+            adds = grows and named and alone
+        elif grows:
+            adds = named or alone
+        else:  # it hands the list on
+            adds = not reads and (named or (alone and bool(_OF_INSTANCES.search(type_))))
+        if adds:
             return True
     return False

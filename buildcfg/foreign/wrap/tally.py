@@ -83,6 +83,12 @@ class Tally:
                 f"note: the command did not compile {count(len(unseen), 'selected file')}: "
                 + enumerate_names(unseen, 3)
             )
+        listed = {instance.source for instance in self.verdicts.plan.catalog.instances}
+        if dropped := listed - self.verdicts.own.keys() - {verdict.name for verdict in self.met}:
+            yield (
+                f"note: {count(len(dropped), 'left-out file')} got no stubs, as the command did "
+                "not compile them; if the library's own switches drop what it calls, widen those"
+            )
         if unserved := sorted(self.unserved - self.served):
             yield (
                 f"warning: nothing was compiled for {enumerate_names(unserved)}, "
