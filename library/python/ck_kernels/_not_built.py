@@ -91,7 +91,7 @@ def home_of(wanted: Wanted, folders: Sequence[str]) -> list[str]:
 
 def no_pack(wanted: Wanted, folders: Sequence[str]) -> NotBuiltError:
     """None of these packs runs on the device."""
-    folder = next(iter(sorted(folders, key=_installation.is_bundled, reverse=True)), None)
+    folder = max(folders, key=_installation.is_bundled, default=None)
     if folder:
         build = _installation.read_json(folder, "reasons.json")
         targets = build["gpu_targets"]

@@ -71,39 +71,35 @@ def declarations() -> dict[str, _declarations.Declaration]:
 def last_error(composed_op: str = "", device: int = 0) -> _errors.Error:
     """The exception for this thread's last failure. The arguments are those of its call."""
     failure = library().ck_last_error().contents
-    status = failure.status
-    if status not in (_abi.NOT_BUILT, _abi.NO_PACK):
-        return _EXCEPTIONS.get(status, _errors.Error)(text(failure.message))
+    if failure.status in (_abi.NOT_BUILT, _abi.NO_PACK):
+        return _missing_kernel(failure, composed_op, device)
+    return _EXCEPTIONS.get(failure.status, _errors.Error)(text(failure.message))
+
+
+def _missing_kernel(failure: _abi.Failure, composed_op: str, device: int) -> _errors.Error:
     with importing:
         from ck_kernels import _not_built
 
-    strings = {name: text(getattr(failure, name)) for name, _ in _abi.Failure._fields_[2:]}
+    status = failure.status
+    strings = {name: text(getattr(failure, name)) for name, *_ in _abi.Failure._fields_[2:]}
     declared = (each for each in declarations().values() if strings["op"] in each.forms)
-    fused = [each.parameters["epilogue"] for each in declared if "epilogue" in each.parameters]
+    fused = (each.parameters["epilogue"] for each in declared if "epilogue" in each.parameters)
     chosen = any(not parameter["hidden"] for parameter in fused)
     wanted = _not_built.Wanted(**strings, composed_op=composed_op, chose_epilogue=chosen)
     if status == _abi.NOT_BUILT:
         return _not_built.no_kernel(wanted)
-    found, running = packs(), packs(device)
+    found, running = packs(), packs(device)  # those that run are of other packages
     # The index of a refused pack may be too new to say what it runs on.
-    if refused := [p for p in found if p.refusal and {wanted.chip, ""} & {*p.runs_on}]:
+    if refused := [pack for pack in found if pack.refusal and {wanted.chip, ""} & {*pack.runs_on}]:
         reasons = "\n".join(f"{pack.folder}: {pack.refusal}" for pack in refused)
         return _errors.PackError(reasons if running else wanted.message)
     # Only the driver's age keeps a cubin from its own chip, and no other selection would mend that.
-    if (
-        not running
-        and wanted.chip.startswith("sm_")
-        and any(wanted.chip in p.runs_on for p in found)
-    ):
+    unusable = not running and any(wanted.chip in pack.runs_on for pack in found)
+    if unusable and wanted.chip.startswith("sm_"):
         return _errors.PackError(wanted.message)
-    home = _not_built.home_of(
-        wanted, [pack.folder for pack in (*running, *found) if not pack.refusal]
-    )
-    for pack in running:
-        if pack.folder in home:
-            return _not_built.no_kernel(
-                wanted._replace(target=pack.target, pack_folder=pack.folder)
-            )
+    home = _not_built.home_of(wanted, [pack.folder for pack in found if not pack.refusal])
+    if pack := next((each for each in running if each.folder in home), None):
+        return _not_built.no_kernel(wanted._replace(target=pack.target, pack_folder=pack.folder))
     return _not_built.no_pack(wanted, home)
 
 
