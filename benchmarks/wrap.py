@@ -1,4 +1,4 @@
-"""Times what `buildcfg wrap` adds to the compile of a kept file, and the stubs of a left-out one."""
+"""Times what `buildcfg wrap` adds to a kept file's compile, and the stubs of a left-out one."""
 
 import argparse
 import json
