@@ -14,6 +14,7 @@ from itertools import takewhile
 
 from buildcfg.base import words
 from buildcfg.base.errors import InputError, Problems, count, enumerate_names
+from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.masks import Mask, union
 from buildcfg.inputs.config import load
 from buildcfg.inputs.targets import parse_pattern
@@ -32,13 +33,18 @@ class NewRule:
         return ",".join(f"{key}={'|'.join(names)}" for key, names in self.values.items() if names)
 
 
-def plan_of(targets: Sequence[str], includes: Sequence[NewRule] | None = None) -> Plan:
+def plan_of(
+    targets: Sequence[str],
+    includes: Sequence[NewRule] | None = None,
+    catalog: Catalog | None = None,
+) -> Plan:
     """What only `includes` select; without them, everything."""
     config = load(
         os.devnull,
         gpu_targets=targets,
         ops=None if includes is None else [],
         include=[str(rule) for rule in includes or ()],
+        catalog=catalog,
         environ={},
     )
     return select(config, Problems())
@@ -149,7 +155,7 @@ def rules_for(workload: Workload, full: Plan) -> tuple[list[NewRule], list[str]]
         notes.append(f"the winners on {enumerate_names(unused)} say nothing about these targets")
     wanted = {pack.target.name: workload.wanted(pack) for pack in full.packs}
     includes = list(_includes(workload))
-    included = plan_of(list(wanted), includes)
+    included = plan_of(list(wanted), includes, workload.catalog)
     rules = [
         *includes,
         *_pinned_twins(workload, included.packs, wanted),

@@ -126,7 +126,7 @@ def _from_trace(arguments: argparse.Namespace) -> str:
             )
     if arguments.out.resolve() in (path.resolve() for path in arguments.from_trace):
         raise InputError("--out would overwrite a trace", Place(str(arguments.out)))
-    text, notes = trimmed_config(arguments.from_trace, arguments.gpu_targets or ())
+    text, notes = trimmed_config(arguments.from_trace, arguments.gpu_targets or (), arguments.out)
     print_notes(notes)
     return text
 
