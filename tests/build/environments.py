@@ -2,7 +2,6 @@
 
 import json
 import sys
-import sysconfig
 
 from tests.build.checkout import run
 
@@ -23,7 +22,8 @@ class Environment:
         run(python, "-m", "venv", *(["--without-pip"] if offline else []), root)
         (self.site,) = root.glob("lib/python*/site-packages")
         if offline:
-            (self.site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+            borrowed = (path for path in sys.path if path.endswith("-packages"))
+            (self.site / "borrowed.pth").write_text("\n".join(borrowed))
 
     def run(self, *arguments, **options):
         return run(self.python, *arguments, **{"cwd": self.root} | options)

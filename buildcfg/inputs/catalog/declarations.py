@@ -43,6 +43,9 @@ def _parameter(value: object) -> int | str:
         return value
     if isinstance(value, str) and re.fullmatch(r"[a-z][a-z0-9_]*", value):
         return value
+    if isinstance(value, dict):
+        hint = "a parameter of the op goes above the first [[instances]]"
+        raise ValueError(f"a row's parameter is a number or a name, not a table\n{hint}")
     raise ValueError(f"{quote(value)} is not a parameter value\ngive a 32-bit integer or a name")
 
 

@@ -25,6 +25,12 @@ class LimitError(InputError):
     """Ends the reading at once: there is no use in looking for further faults."""
 
 
+def check_tile_set(name: str, tile_sets: Mapping[str, Sequence[Tile]]) -> None:
+    if name not in tile_sets:
+        hint = suggest_or_list(name, filter(str.isidentifier, tile_sets))  # not those of one op
+        raise InputError(f"unknown tile set {quote(name)}", hint=hint)
+
+
 class Expander:
     def __init__(
         self,
@@ -108,9 +114,7 @@ class Expander:
 
     def _tiles(self, op: str, row: InstanceRow) -> Iterator[Tile]:
         for name in row.tiles:
-            if name not in self._tile_sets:
-                hint = suggest_or_list(name, self._tile_sets)
-                raise InputError(f"unknown tile set {quote(name)}", hint=hint)
+            check_tile_set(name, self._tile_sets)
             self._spend(attempts=len(self._tile_sets[name]))
             for tile in self._tile_sets[name]:
                 if tile.op is None or any(words.matching(glob, [op]) for glob in tile.op):

@@ -23,7 +23,7 @@ from buildcfg.inputs.catalog.declarations import (
     Tile,
     TileFile,
 )
-from buildcfg.inputs.catalog.expansion import Expander, LimitError
+from buildcfg.inputs.catalog.expansion import Expander, LimitError, check_tile_set
 from buildcfg.inputs.catalog.instances import Catalog, Family, Instance, Macro, Op, SourceCost
 from buildcfg.inputs.catalog.op_folders.op_file import EpilogueFile, OpFolderFile
 from buildcfg.inputs.catalog.op_folders.resolving import OP_FILE, Folder
@@ -273,6 +273,11 @@ class _Loader:
     def catalog(self) -> Catalog:
         settings, ops, families = self.settings, self.ops(), self.families()
         groups, tile_sets = self.groups(list(ops)), self.tile_sets(ops)
+        for _, table, file in self.folders.tables():
+            for index, row in enumerate(table.instances):
+                for position, name in enumerate(row.tiles):
+                    with self.at(file, "instances", index, "tiles", position):
+                        check_tile_set(name, tile_sets)
         for index, dtype in enumerate(settings.kept_dtypes):
             with self.at(self.top, "kept_dtypes", index):
                 find(dtype, self.dtypes, "data type")

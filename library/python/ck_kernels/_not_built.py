@@ -154,7 +154,11 @@ def _impossibility(build: Json, wanted: Wanted, target: str) -> NotBuiltError | 
     layouts = wanted.layouts.split(",")
     able = dict.fromkeys(name for each in layouts for name in _able_targets(build, wanted, each))
     if not able:
-        problem = f"{wanted.kernel} is not possible: the library has no such kernel on any device"
+        owner = "its op.toml" if wanted.pack_folder and _package_of(wanted.pack_folder) else ""
+        problem = (
+            f"{wanted.kernel} is not possible: {owner or 'the library'} has no such kernel on any "
+            "device"
+        )
         return NotBuiltError(problem, "not_possible")
     return _not_possible(wanted, f"it runs on {', '.join(able)}")
 

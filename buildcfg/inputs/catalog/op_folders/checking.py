@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -24,6 +25,7 @@ MAX_OPERANDS, MAX_PARAMETERS, MAX_NAMED_AXES, MAX_STEPS = 8, 12, 16, 4
 # Every function has these, and generated code has the others.
 _TAKEN = ("device", "instance", "out_dtype", "operand", "parameter", "output", "layout", "family")
 _WHOLE = ("int", "ints", "axis", "axes")
+_LARGEST_WHOLE, _LARGEST_F32 = 2**31 - 2**16, 3.4028234663852886e38
 
 
 def operand_faults(file: OpFolderFile, dtypes: Sequence[str]) -> Iterator[Fault]:
@@ -31,6 +33,7 @@ def operand_faults(file: OpFolderFile, dtypes: Sequence[str]) -> Iterator[Fault]
     results = [name for name in file.operands if name not in inputs]
     if results[:1] != ["out"]:
         hint = 'add operands.out = { dtype = "T", shape = "...", writes = true }'
+        hint = "add writes = true to it" if "out" in inputs else hint
         path = ("operands", *results[:1]) if "out" not in inputs else ("operands", "out")
         yield path, "the first operand that an op writes must be `out`", hint
     if not inputs or len(file.operands) > MAX_OPERANDS:
@@ -150,6 +153,9 @@ def _bad_default(table: ParameterTable) -> str:
         type(v) not in (int, int if whole else float) for v in values
     ):
         return f"write a {'whole ' if whole else ''}number, without quotes"
+    largest = _LARGEST_F32 if table.type == "f32" else _LARGEST_WHOLE if whole else math.inf
+    if any(math.isnan(v) or largest < abs(v) < math.inf for v in values):
+        return f"it is no number that the type {table.type} holds"
     if table.min is not None and min(values) < table.min:
         return f"it is below min = {table.min}"
     return (
@@ -200,6 +206,20 @@ def argument_faults(file: OpFolderFile) -> Iterator[Fault]:
     if file.arguments is not None and sorted(words) not in (sorted(wanted), sorted(["*", *wanted])):
         hint = f"name each of {enumerate_names(wanted, 20)} once"
         yield ("arguments",), f"{quote(file.arguments)} is not an order of the arguments", hint
+
+
+def layout_faults(file: OpFolderFile, known: Sequence[str]) -> Iterator[Fault]:
+    """No call would reach an instance in a layout that its kind does not tell from the strides."""
+    named = [layout for layout in known if layout]
+    for index, row in enumerate(file.instances):
+        for position, layout in enumerate(row.layout or ("",)):
+            if layout and known and layout not in known:
+                message = f"the kind {file.kind} has no layout {quote(layout)}"
+                hint = suggest_or_list(layout, named) or "remove the key"
+                yield ("instances", index, "layout", position), message, hint
+            elif known and layout not in known:
+                hint = f"add, for example, layout = [{quote(named[0])}]"
+                yield ("instances", index), f"the kind {file.kind} needs a layout", hint
 
 
 def kind_faults(file: OpFolderFile, name: str, kind: KindTable) -> Iterator[Fault]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from buildcfg.base.errors import Problems
+from buildcfg.base.errors import Problems, quote
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration
 from buildcfg.inputs.catalog.op_folders.resolving import HOST, Folder
 
@@ -20,6 +20,16 @@ def by_name(folders: Iterable[Folder], problems: Problems) -> dict[str, Folder]:
             message = f"the op {first.file.value.op} is defined in {first.path} too"
             problems.add(message, folder.file.place(("op",)), _RENAME)
     return found
+
+
+def check_free_names(users: Iterable[Folder], own: Iterable[Folder], problems: Problems) -> None:
+    """Here, the fault is placed in the user's file, and not in each of the library's."""
+    groups = {"all", "none", *(group for folder in own for group in folder.file.value.groups)}
+    ops = {folder.file.value.op for folder in own}
+    for folder in users:
+        if (name := folder.file.value.op) in groups - ops:
+            message = f"{quote(name)} is the name of a group of ops"
+            problems.add(message, folder.file.place(("op",)), _RENAME)
 
 
 def by_form(

@@ -16,6 +16,7 @@ from buildcfg.inputs.catalog.declarations import (
     Tile,
 )
 from buildcfg.inputs.reading import Model
+from buildcfg.inputs.reading.validation import kind_of
 
 LEADING = "..."
 
@@ -36,7 +37,7 @@ def usable_in_code(name: str) -> str:
 def _shape(value: object) -> tuple[str, ...]:
     hint = '\nwrite the names of the last axes, after "..." if others may lead: "... m n"'
     if not isinstance(value, str):
-        raise ValueError(f"{quote(value)} is not a shape{hint}")
+        raise ValueError(f"a shape is text, not {kind_of(value)}{hint}")
     axes = tuple(
         value.replace("…", LEADING).replace(LEADING, f" {LEADING} ").replace(",", " ").split()
     )

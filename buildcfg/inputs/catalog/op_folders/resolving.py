@@ -109,6 +109,9 @@ class Resolver:
             folder,
             self._read_signatures(file, signatures),
             self._read_steps(file, steps),
+            checking.layout_faults(file, self._layouts(kind.name))
+            if kind and kind.in_runtime and not folder.own
+            else (),
             checking.kind_faults(file, kind.name, self._tables[kind.name])
             if kind and kind.in_runtime
             else (),
@@ -127,17 +130,26 @@ class Resolver:
             tuple(steps),
         )
 
+    def _layouts(self, kind: str) -> list[str]:
+        """Those that the library's ops of this kind have; "" stands for none."""
+        ours = (f.file.value for f in self._folders.values() if f.own and f.file.value.kind == kind)
+        rows = (row for file in ours for row in file.instances)
+        return list(dict.fromkeys(layout for row in rows for layout in row.layout or ("",)))
+
     def _structure_faults(self, file: OpFolderFile) -> Iterator[checking.Fault]:
         if bool(file.steps) == bool(file.instances):
             hint = 'add [[instances]] with dtypes = ["fp16"] and tiles = ["row"], for example'
             yield (), f"{file.op} needs either instances or steps", "" if file.steps else hint
         if not file.steps and (file.kind or file.op) not in self._kinds:
-            hint = f"{suggest_or_list(file.kind or '', self._kinds)}; a new kind brings {HOST}"
+            hint = f"{suggest_or_list(file.kind or '', self._kinds)}\na new kind brings {HOST}"
             message = f"unknown kind {quote(file.kind)}" if file.kind else "the op has no kind"
             yield ("kind",), message, hint
         if len(file.steps) > checking.MAX_STEPS:
             yield ("steps",), f"an op has at most {checking.MAX_STEPS} steps", ""
         for index, row in enumerate(file.instances):
+            if not row.dtypes:
+                hint = 'add, for example, dtypes = ["fp16"]'
+                yield ("instances", index), "this row has no data types", hint
             if not (row.tiles or file.tiles):
                 hint = 'name a tile set, such as tiles = ["row"], or add [[tiles]] to this file'
                 yield ("instances", index), "this row has no tiles", hint
@@ -153,6 +165,8 @@ class Resolver:
                 except InputError as error:
                     yield path, error.problems[0].message, error.problems[0].hint
                     return
+                if position and signatures[-1] in signatures[-1 - position : -1]:
+                    yield path, f"the row has {quote(text)} already", "remove one"
                 if len(signatures[-1][0]) != len(signatures[0][0]):
                     yield path, "the signatures of an op must have equally many inputs", ""
                 yield from checking.signature_faults(file, index, *signatures[-1])

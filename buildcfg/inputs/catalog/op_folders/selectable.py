@@ -9,7 +9,13 @@ from typing import Any
 from buildcfg.base.errors import Problems, enumerate_names, quote
 from buildcfg.inputs.catalog.declarations import CatalogFile, InstanceRow, OpTable, Tile
 from buildcfg.inputs.catalog.instances import Instance
-from buildcfg.inputs.catalog.op_folders.copies import by_form, by_name, check_replacement, set_apart
+from buildcfg.inputs.catalog.op_folders.copies import (
+    by_form,
+    by_name,
+    check_free_names,
+    check_replacement,
+    set_apart,
+)
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration, Signature
 from buildcfg.inputs.catalog.op_folders.op_file import EpilogueTable
 from buildcfg.inputs.catalog.op_folders.resolving import Folder, Resolver, filled, form_rows
@@ -39,6 +45,7 @@ class FolderOps:
 
         own = by_name((folder for folder in folders if folder.own), problems)
         users = by_name((folder for folder in folders if not folder.own), problems)
+        check_free_names(users.values(), own.values(), problems)
         self._folders = own | {name: set_apart(f, own.values()) for name, f in users.items()}
         resolver = resolver_of(self._folders.values())
         self._epilogues = epilogues
