@@ -1,12 +1,13 @@
 """Measures builds, in a copy of the checkout and with a compiler cache that starts empty.
 
-usage: build.py [ROW...] [--repeats N]. The rows are cold, incremental, warm, size and presets;
-`full` builds the full preset whole, where `presets` builds a sample of it.
+usage: build.py [ROW...] [--repeats N]. The rows are cold, incremental, warm, size, packs and
+presets; `full` builds the full preset whole, where `presets` builds a sample of it.
 """
 
 import argparse
 import json
 import os
+import resource
 import shutil
 import statistics
 import sys
@@ -133,6 +134,25 @@ class Bench:
         core = self.build("size", "--ops=softmax", "--dtypes=fp16", "--split", cache="headline-0")
         return [["fixed part of the wheel", f"{core.bytes / 1e6:.2f} MB", "", "1.5 MB"]]
 
+    def packs(self) -> list[list[str]]:
+        """A user's ops alone, with no compiler cache. The CPU time includes the tool's own."""
+        config = f"--config={self.folder / 'project/ck.toml'}"
+        (self.folder / "project").mkdir()
+        for name in ("a", "b", "c"):
+            self.checkout.buildcfg("new-op", f"op_{name}", config)
+        self.checkout.buildcfg("new-op", "op_d", "--new-kind", config)
+        rows = []
+        for target in ("gfx1100", "sm_90a"):
+            flags = (config, "--ops=op_*", f"--gpu-targets={target}")
+            before, start = children_cpu(), time.perf_counter()
+            folder = f"--build-dir={self.folder / target}"
+            self.checkout.build(*flags, folder, "--packs-only", "--compiler-cache=none")
+            took = f"{time.perf_counter() - start:.1f} s, {children_cpu() - before:.1f} s of CPU"
+            rows.append(
+                [f"--packs-only, {self.kernels(*flags)} kernels, {target}", took, "", "10 s"]
+            )
+        return rows
+
     def presets(self, whole: bool) -> list[list[str]]:
         rows = []
         for preset in PRESETS:
@@ -151,6 +171,11 @@ class Bench:
             [name, wall, limit, *map(share, figures, rows[-1][3], [".0f", ".0f", ".2f"])]
             for name, wall, limit, figures in rows
         ]
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def share(value: float, whole: float, style: str) -> str:
@@ -176,7 +201,7 @@ def print_table(heading: list[str], rows: list[list[str]]) -> None:
 
 
 def main() -> None:
-    names = ["cold", "incremental", "warm", "size"]
+    names = ["cold", "incremental", "warm", "size", "packs"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=[*names, "presets"], metavar="ROW")
     parser.add_argument("--repeats", type=int, default=1, help="runs of each cold build")
