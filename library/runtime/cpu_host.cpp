@@ -31,6 +31,7 @@ class Call final : public cpu::Context {
     instruction_set = machine.instruction_set;
     float_routines = &loops_.floats.routines;
     double_routines = &loops_.doubles.routines;
+    block_routines = &loops_.blocks;
   }
 
   void run_tasks(offset_t count, offset_t scratch_bytes, Task task,

@@ -69,6 +69,28 @@ struct Routines {
                       Real* to, index_t count);
 };
 
+// to = a b + kept to, on operands as they lie, which should fit the caches. `a` has any strides.
+// Either b and `to` have a column stride of one, or a and b are contiguous along the depth.
+struct BlockProduct {
+  Block<const float> a, b;
+  Block<float> to;
+  index_t rows, columns, depth;
+  Block<const float> kept;  // null for zero; its column stride is zero or one
+};
+
+// A softmax down each column of a matrix whose rows come a block at a time.
+struct RunningSoftmax {
+  float *maxima, *sums;  // start as -infinity and zero
+  float* kept;           // gets what the weights of earlier blocks must be multiplied by
+};
+
+// Steps for a task that fuses several products.
+struct BlockRoutines {
+  void (*multiply)(const BlockProduct& product);
+  // x, one of whose strides is one, becomes exp(x - maximum).
+  void (*soften)(const Block<float>& x, index_t rows, index_t columns, const RunningSoftmax& state);
+};
+
 // The shape of the register tile, as `tile_n` in library/tiles/cpu.toml gives it.
 enum class Tile : int {
   dot = 0,   // dot products with vectors along k, for a result of a few columns
@@ -117,6 +139,7 @@ class Context {
   InstructionSet instruction_set;
   const Routines<float>* float_routines;
   const Routines<double>* double_routines;
+  const BlockRoutines* block_routines;
 
  protected:
   ~Context() = default;

@@ -40,6 +40,7 @@ struct RealLoops {
 struct Loops {
   RealLoops<float> floats;
   RealLoops<double> doubles;
+  BlockRoutines blocks;
 };
 
 namespace baseline {

@@ -7,8 +7,10 @@
 
 #include "../loops.hpp"
 #include "blocks.hpp"
+#include "softmax_step.hpp"
 #include "spans.hpp"
 #include "tiles.hpp"
+#include "unpacked_product.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -48,7 +50,9 @@ constexpr RealLoops<Real> make_real_loops() {
 
 template <int Bytes>
 constexpr Loops make_loops() {
-  return {make_real_loops<float, Bytes>(), make_real_loops<double, Bytes>()};
+  return {make_real_loops<float, Bytes>(),
+          make_real_loops<double, Bytes>(),
+          {UnpackedProduct<Bytes / sizeof(float)>::run, SoftmaxStep<Bytes / sizeof(float)>::run}};
 }
 
 }  // namespace

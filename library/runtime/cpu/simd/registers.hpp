@@ -10,7 +10,7 @@
 #include "ck/core/vector.hpp"
 
 // An array of vectors stays in registers only if every loop over it is unrolled.
-#define CK_UNROLL_FULLY _Pragma("GCC unroll 16")
+#define CK_UNROLL_FULLY _Pragma("GCC unroll 24")
 
 namespace ck::cpu {
 namespace {
@@ -99,6 +99,17 @@ CK_INLINE void store(T* to, V vector) {
     if constexpr (N == 8) store_bytes(to, _mm256_cvtps_ph(vector, nearest));
     if constexpr (N == 16) store_bytes(to, _mm512_maskz_cvtps_ph(0xffff, vector, nearest));
 #endif
+  }
+}
+
+template <class Real, int N>
+CK_INLINE Real sum_of_lanes(native_t<Real, N> vector) {
+  if constexpr (N == 2) {
+    return vector[0] + vector[1];
+  } else {
+    native_t<Real, N / 2> halves[2];
+    store_bytes(halves, vector);
+    return sum_of_lanes<Real, N / 2>(halves[0] + halves[1]);
   }
 }
 

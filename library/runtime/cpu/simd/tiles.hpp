@@ -123,17 +123,6 @@ class DotProductTile {
   }
 
  private:
-  template <int N>
-  static CK_INLINE Real sum_of_lanes(native_t<Real, N> vector) {
-    if constexpr (N == 2) {
-      return vector[0] + vector[1];
-    } else {
-      native_t<Real, N / 2> halves[2];
-      store_bytes(halves, vector);
-      return sum_of_lanes<N / 2>(halves[0] + halves[1]);
-    }
-  }
-
   static void tile(const Real* a, const Real* b, Real* c, offset_t c_stride, index_t depth,
                    bool add) {
     V sums[rows * columns] = {};
@@ -147,7 +136,7 @@ class DotProductTile {
     CK_UNROLL_FULLY
     for (int i = 0; i < rows * columns; ++i) {
       Real& to = c[i / columns * c_stride + i % columns];
-      to = (add ? to : 0) + sum_of_lanes<Lanes>(sums[i]);
+      to = (add ? to : 0) + sum_of_lanes<Real, Lanes>(sums[i]);
     }
   }
 };
