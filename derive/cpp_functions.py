@@ -24,6 +24,9 @@ def _argument(op: Declaration, name: str) -> _Argument:
         return _Argument(kind, name, "{}" if operand.optional or operand.only_for else "")
     table, value = op.parameters[name].table, op.parameters[name].table.default
     if value is None:
+        if table.optional and table.type != "choice":
+            kind = _TYPES[table.type].removeprefix("const ").removesuffix("&")
+            return _Argument(f"const std::optional<{kind}>&", name, "{}")
         is_optional = table.type == "choice" and not op.parameters[name].required
         return _Argument(_TYPES[table.type], name, "nullptr" if is_optional else "")
     text = f'"{value}"' if isinstance(value, str) else str(value).lower().strip("[]")

@@ -11,7 +11,8 @@ def _macro(name: str, entries: list[str]) -> str:
 def _entry(row: DtypeRow) -> str:
     storage = f"{row.name}_{row.encoding}" if row.encoding and not row.same_as else row.name
     return (
-        f"{row.name}, {row.code}, {storage}, {row.bits}, CK_{(row.same_as or row.name).upper()}, "
+        f"{row.name}, {row.code}, {row.type or storage}, {row.bits}, "
+        f"CK_{(row.same_as or row.name).upper()}, "
         f'"{row.encoding}", {str(row.input).lower()}, "{",".join(row.other_names)}"'
     )
 

@@ -25,6 +25,7 @@ class DtypeRow(NamedTuple):
     encoding: str = ""
     same_as: str = ""
     input: bool = True
+    type: str = ""
 
     @property
     def other_names(self) -> tuple[str, ...]:

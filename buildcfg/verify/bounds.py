@@ -26,6 +26,12 @@ def roundings(terms: float) -> float:
     return 4 + math.sqrt(terms)
 
 
+def widened(values: Any) -> Array:
+    """A copy, as a reference.py gets it."""
+    array = np.asarray(values)
+    return array.astype(bool if array.dtype == bool else np.float64)
+
+
 def largest(values: Array) -> float:
     return float(np.abs(values[np.isfinite(values)]).max(initial=0))
 

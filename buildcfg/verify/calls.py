@@ -11,7 +11,7 @@ import numpy as np
 import ck_kernels as ck
 from buildcfg.base.errors import BuildError
 from buildcfg.inputs.targets import TARGETS
-from buildcfg.verify.bounds import Array
+from buildcfg.verify.bounds import Array, widened
 from buildcfg.verify.declared import Parameter
 from buildcfg.verify.problem import DENSE, Problem, Shape, Storage
 from buildcfg.verify.subjects import Subject
@@ -77,7 +77,7 @@ class Call:
 
     def arguments(self, values: Mapping[str, Array]) -> dict[str, Any]:
         """For the functions of a reference.py, which may change these arrays."""
-        wide = {name: each.astype(np.float64) for name, each in values.items()}
+        wide = {name: widened(each) for name, each in values.items()}
         return {**{name: wide.get(name) for name in self.subject.inputs}, **self.parameters}
 
     @property
@@ -95,6 +95,7 @@ class Call:
     def _tensor(self, name: str, shape: Shape) -> Tensor:
         operand, instance = self.subject.operands[name], self.subject.instance
         dtype = operand.dtype or (instance.output, *instance.dtypes)[operand.same_as]
+        dtype = self.problem.dtypes.get(name, dtype)
         target = TARGETS.get(instance.target.partition(":")[0])
         alike = [each for each in _dtypes.DTYPES if each.name == dtype]
         encoding = alike[-1 if target and target.fp8 == "fnuz" else 0]
@@ -134,7 +135,8 @@ class Call:
             name for name in names if operands[name].optional and not operands[name].chooser
         ]
         absent = ([], optional, optional[1 - self._turn % 2 :: 2])[self._style]
-        return [n for n in names if n not in absent and operands[n].goes_with(self.parameters)]
+        wanted = (n for n in names if self.problem.present.get(n, n not in absent))
+        return [n for n in wanted if operands[n].goes_with(self.parameters)]
 
     def _in_place(self) -> dict[str, str]:
         found: dict[str, str] = {}

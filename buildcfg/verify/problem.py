@@ -42,6 +42,8 @@ class Problem:
     storage: Storage = DENSE
     stored: Mapping[str, Storage] = field(default_factory=dict)  # by operand, in place of that
     fastest: Mapping[str, int] = field(default_factory=dict)  # by operand, if not its last axis
+    dtypes: Mapping[str, str] = field(default_factory=dict)  # by operand, one of its `or_dtypes`
+    present: Mapping[str, bool] = field(default_factory=dict)  # by optional operand
     parameters: Mapping[str, Any] = field(default_factory=dict)
     variant: int = 0
     choice: int | None = None  # the index into each parameter's choices; by default `variant`

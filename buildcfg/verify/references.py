@@ -17,6 +17,7 @@ import numpy as np
 import ck_kernels as ck
 from buildcfg.base.errors import BuildError, InputError, quote, suggest_or_list
 from buildcfg.verify import library
+from buildcfg.verify.bounds import widened
 from buildcfg.verify.declared import Op, installed_ops
 from ck_kernels import _runtime
 
@@ -95,7 +96,7 @@ def reference(op: str) -> Callable[..., Any]:
         bound = signature.bind(*positional, **keywords)
         bound.apply_defaults()
         arguments = bound.arguments
-        arguments |= {n: np.array(arguments[n], float) for n in inputs if arguments[n] is not None}
+        arguments |= {n: widened(arguments[n]) for n in inputs if arguments[n] is not None}
         for name, parameter in declared.parameters.items():
             if parameter.choices and arguments.get(name, "") is None:
                 arguments[name] = _first_that_fits(declared, name, arguments)

@@ -73,6 +73,8 @@ def random_inputs(call: Call, seed: int = 0) -> dict[str, Array]:
     random = np.random.default_rng(seed)
 
     def drawn(tensor: Tensor) -> Array:
+        if tensor.dtype.kind == "b":
+            return np.asarray(random.random(tensor.shape) < 0.5)
         if tensor.dtype.kind != "i":
             return np.asarray(random.uniform(-1, 1, tensor.shape))
         reach = 128 if tensor.dtype.itemsize == 1 else 50_000

@@ -187,6 +187,7 @@ typedef enum ck_dtype {
   CK_INT32 = 8,
   CK_FP8_FNUZ = 9,
   CK_BF8_FNUZ = 10,
+  CK_BOOL = 11,
   // end derived
 } ck_dtype;
 

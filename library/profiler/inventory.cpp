@@ -62,8 +62,17 @@ std::string built_ops(ck_device device) {
 std::vector<const ck_instance*> required_instances(const std::string& op, ck_device device) {
   const auto instances = built_instances(op, device);
   if (!instances.empty() && declaration_of(op)) return instances;
+  // The list is long, so the names that resemble the typed one come first.
+  const std::string all = built_ops(device);
+  std::string ops;
+  for (const std::string& part : {op.substr(0, 4), std::string()}) {
+    for (std::string_view rest = all; !rest.empty();) {
+      const std::string name(runtime::take_until(rest, ", "));
+      if (!name.empty() && name.find(part) != name.npos) add_distinct(ops, name);
+    }
+  }
   fail(CK_NOT_BUILT, "\"%s\" is not among the ops that are built for this device: %s", op.c_str(),
-       built_ops(device).c_str());
+       ops.c_str());
 }
 
 const ck_instance& find_model(const std::string& op, const Settings& settings, ck_device device) {

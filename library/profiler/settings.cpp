@@ -21,6 +21,8 @@ The problem:
   convolutions      --batch 8 --channels 64 --filters 64 --groups 1
                     --input 28 --filter 3 --stride 1 --padding 0 --dilation 1 (each N or NxN...)
   row ops           --rows 1024 --length 1024; --broadcast makes elementwise's y one row
+  attention         --batch 2 --heads 8 --key-heads 8 --queries 512 --keys 512 --size 64
+                    --value-size 64; --masks 1 adds a mask
   other ops         each axis that its shapes name, and --batch for the leading ones
 
 The run:

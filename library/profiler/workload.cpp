@@ -23,10 +23,10 @@ std::string choose_layout(const Settings& settings, const ck_instance& model,
 }
 
 // As op.toml has it, also for an operand that broadcasts.
-std::string_view shape_of(const Declaration& op, int slot) {
+std::string_view shape_of(const Declaration& op, int slot, const char* key = "shape") {
   const std::size_t line = op.records.find(format("\noperand name=%s ", op.operands[slot].name));
   std::string_view rest = std::string_view(op.records).substr(line + 1);
-  const std::string_view shape = runtime::value_in(take_until(rest, "\n"), "shape");
+  const std::string_view shape = runtime::value_in(take_until(rest, "\n"), key);
   return shape == "()" ? "" : shape;
 }
 
@@ -128,15 +128,31 @@ void Workload::describe(int slot, const std::vector<int64_t>& shape, std::vector
   }
 }
 
+// For an input whose kind checks its shape. `lengths` gathers the axes so far.
+bool Workload::describe_as_usual(int slot, Settings& lengths) {
+  std::vector<int64_t> shape;
+  bool absent = false;
+  for (std::string_view axes = shape_of(declared, slot, "usual_shape"); !axes.empty();) {
+    std::string_view usual = take_until(axes, ",");
+    const std::string_view axis = take_until(usual, ":");
+    lengths.set(axis, settings.text(axis, lengths.text(usual, usual)));
+    shape.push_back(lengths.number(axis, 0, declared.rules[slot].optional ? 0 : 1));
+    absent |= shape.back() == 0;
+  }
+  if (!shape.empty() && !absent) describe(slot, shape);
+  return !shape.empty();
+}
+
 // Each named axis is an option, and the leading ones are one --batch. A row op has --rows and
 // --length instead. A layout such as mk_nk gives the order of the inputs' last two axes.
 void Workload::describe_by_shapes() {
   const bool rows = is_of_kind("rows");
   const int64_t usual_length = declared.named_axes.size() > 3 ? 128 : 1024;
   std::string_view layouts = layout_;
+  Settings lengths;
   for (int slot = 1; slot <= declared.inputs; ++slot) {
     const std::string_view memory_order = take_until(layouts, "_");
-    if (!is_read(slot)) continue;
+    if (!is_read(slot) || describe_as_usual(slot, lengths)) continue;
     std::vector<int64_t> shape;
     std::string reversed;
     for (std::string_view axes = shape_of(declared, slot); !axes.empty();) {

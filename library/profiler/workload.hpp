@@ -37,6 +37,7 @@ class Workload {
 
  private:
   void describe_parameters();
+  bool describe_as_usual(int slot, Settings& lengths);
   void describe_by_shapes();
   void describe_convolution();
   bool is_read(int slot) const;

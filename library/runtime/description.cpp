@@ -18,7 +18,7 @@ std::string sizes_text(const host::Sizes& sizes) {
 
 std::string value_text(const Call& call, int index) {
   const bool is_word = call.declared.parameters[index].type == ParameterRules::choice;
-  return is_word ? call.parameter_at(index)->word : format("%.0f", call.numbers[index]);
+  return is_word ? call.word_at(index) : format("%.0f", call.numbers[index]);
 }
 
 template <class ValueOf>
@@ -27,7 +27,7 @@ std::string axes_text(const Declaration& op, const ValueOf& value_of) {
   for (int i = 0; i < op.parameter_count; ++i) {
     const char* name = op.parameters[i].name;
     if (!op.parameters[i].selects || op.pattern.find(format("{%s}", name)) != text.npos) continue;
-    text += format(" %s=", name).append(value_of(i));
+    if (const std::string value(value_of(i)); !value.empty()) text += format(" %s=", name) + value;
   }
   return text;
 }
@@ -67,7 +67,10 @@ std::string form_of(const Call& call) {
 }
 
 std::string axes_text(const Call& call) {
-  return axes_text(call.declared, [&](int i) { return value_text(call, i); });
+  // A kind that is not installed has selected nothing.
+  return axes_text(call.declared, [&](int i) {
+    return call.kind || call.parameter_at(i) ? value_text(call, i) : "";
+  });
 }
 
 std::string axes_text(const Instance& instance) {

@@ -15,7 +15,7 @@ std::uint64_t key_of(const Call& call) {
   for (int i = 0; i < call.op.parameter_count; ++i) {
     const ParameterRules& rules = call.declared.parameters[i];
     if (!rules.selects) continue;
-    if (rules.type == ParameterRules::choice) key.add(std::string_view(call.parameter_at(i)->word));
+    if (rules.type == ParameterRules::choice) key.add(std::string_view(call.word_at(i)));
     if (rules.type != ParameterRules::choice) key.add(static_cast<int64_t>(call.numbers[i]));
   }
   return key.value();

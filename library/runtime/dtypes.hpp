@@ -13,7 +13,7 @@ struct DtypeFacts {
   int bits;
   int indexed;  // the type that an index names it by, which leaves the encoding to its target
   std::string_view fp8_encoding;
-  bool is_input;  // otherwise, it is only for results and biases
+  bool is_input;  // otherwise, it is only for results, biases and masks
   std::string_view other_names;
 };
 

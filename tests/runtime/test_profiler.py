@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
+from buildcfg.inputs.catalog import load_catalog
 from tests.runtime.instances import ANY, FAST
 from tests.runtime.interface import Op, call, view
 from tests.runtime.programs import run
@@ -44,12 +45,18 @@ def assert_verified(problem):
 
 def test_every_op_and_dtype_that_is_built_verifies(profiler, cpu_root):
     ops = profiler("list").stdout.split()
-    assert {re.sub(r"\dd_", "_", op) for op in ops} == set(Op.__members__)
+    # The ops without a number have no definition in the profiler.
+    by_name_only = load_catalog().declarations.keys() - Op.__members__.keys()
+    assert {re.sub(r"\dd_", "_", op) for op in ops} == set(Op.__members__) | by_name_only
     instances = json.loads((cpu_root / "manifest.json").read_text())["instances"]
     kinds = {(one["op"], ",".join(one["dtypes"]), one["output"]) for one in instances}
     kinds |= {("gemm_add_add_layernorm", dtype, dtype) for dtype in ("fp32", "fp16", "bf16")}
     for op, inputs, output in sorted(kinds):
-        assert_verified(profile(profiler, op, "--dtype", inputs, "--out-dtype", output))
+        types = ["--dtype", inputs, "--out-dtype", output]
+        if op in by_name_only:
+            assert '"status": "ok"' in profiler(op, *types, "--time-ms=0", "--json").stdout
+        else:
+            assert_verified(profile(profiler, op, *types))
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,7 @@ class Tile(Model):
     dtype: Names | None = None
     layout: Names | None = None
     op: Texts | None = None
+    axes: dict[Identifier, AxisValues] = Field(default_factory=dict)
     twin_of: Names = ()
     formerly: Names = ()
 

@@ -66,7 +66,10 @@ def _member(name: str, value: int | str, declaration: Declaration | None) -> str
     if isinstance(value, int):
         return f"static constexpr int {name} = {value};"
     table = declaration.file.parameters.get(name) if declaration else None
-    if declaration is None or table is None or table.type == "epilogue":
+    is_choice = (
+        table.type != "epilogue" if table else declaration and name in declaration.file.host_axes
+    )
+    if declaration is None or not is_choice:
         return f"using {name} = ::ck::{name}::{value};"
     choices = declaration.parameters[name].table.choices
     flags = ", ".join(f"{choice} = {str(choice == value).lower()}" for choice in choices)

@@ -8,6 +8,13 @@
 namespace ck_kernels {
 namespace ops {
 
+// softmax(Q K^T) V, fused
+inline Request attention(const Tensor& out, const Tensor& q, const Tensor& k, const Tensor& v,
+      const Tensor& mask = {}, bool is_causal = false, const std::optional<double>& scale = {}) {
+  return Request("attention", {{"out", out}, {"q", q}, {"k", k}, {"v", v}, {"mask", mask},
+      {"is_causal", is_causal}, {"scale", scale}});
+}
+
 // C[i] = A[i] B[i], over strided or broadcast batches
 inline Request batched_gemm(const Tensor& out, const Tensor& a, const Tensor& b) {
   return Request("batched_gemm", {{"out", out}, {"a", a}, {"b", b}});
@@ -135,4 +142,5 @@ inline Request softmax(const Tensor& out, const Tensor& x, int axis = -1) {
 }
 
 }  // namespace ops
+using ops::attention;
 }  // namespace ck_kernels

@@ -1,6 +1,7 @@
 // A call of any op, the library's or a pack's, by the names in its op.toml.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "ck/api/call.hpp"
@@ -22,6 +23,10 @@ class Argument {
   template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
   Argument(const char* name, Number number)
       : parameter_{name, nullptr, 1, {static_cast<double>(number)}} {}
+  template <class Value>
+  Argument(const char* name, const std::optional<Value>& value) {
+    if (value) *this = Argument(name, *value);
+  }
 
  private:
   friend class Request;

@@ -77,6 +77,7 @@ using fp16 = SmallFloat<unsigned short, 5, 10, Specials::ieee>;
 using bf16 = SmallFloat<unsigned short, 8, 7, Specials::ieee>;
 using int8 = signed char;
 using int32 = int;
+using boolean = bool;
 
 using fp8_ocp = SmallFloat<unsigned char, 4, 3, Specials::finite>;
 using bf8_ocp = SmallFloat<unsigned char, 5, 2, Specials::ieee>;

@@ -91,6 +91,10 @@ class Call {
   void select(Name axis, double value) {
     if (const int index = index_of(axis); index >= 0) numbers[index] = value;
   }
+  // The same for an axis of words. The text must outlive the call.
+  void select_word(Name axis, const char* word) {
+    if (const int index = index_of(axis); index >= 0) words_[index] = word;
+  }
 
   // The size of an operand's elements.
   virtual int bits(int slot) const = 0;
@@ -128,6 +132,7 @@ class Call {
   }
 
   const ck_parameter* parameters_[max_parameters];
+  const char* words_[max_parameters];  // of the choices without a parameter, which the kind selects
 };
 
 }  // namespace ck::host

@@ -59,6 +59,7 @@ __all__ = [
 ]
 # derived: functions
 __all__ += [
+    "attention",
     "batched_gemm_multi_d",
     "conv_bwd_data",
     "conv_bwd_weight",

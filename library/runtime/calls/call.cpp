@@ -39,6 +39,7 @@ Call::Call(const Declaration& of, Purpose wanted)
   }
   for (int i = 0; i < op.parameter_count; ++i) {
     parameters_[i] = of.parameters[i].usual.name ? &of.parameters[i].usual : nullptr;
+    words_[i] = "";
   }
 }
 

@@ -40,6 +40,9 @@ class Call final : public host::Call {
   ck_device device() const { return operands[1].device; }
   const char* name(int slot) const { return op.operands[slot].name; }
   const ck_parameter* parameter_at(int index) const { return parameters_[index]; }
+  const char* word_at(int index) const {
+    return parameters_[index] ? parameters_[index]->word : words_[index];
+  }
   bool is_empty_result() const { return is_empty(result_); }
 
   // The lengths of the named axes, and of the leading ones together.
@@ -74,7 +77,9 @@ class Call final : public host::Call {
   int dtype_for(int slot) const;
   [[noreturn, gnu::cold]] void refuse_dtype(int slot, int dtype) const;
   void expect_dtype(int slot, int dtype) const {
-    if (has(slot) && operands[slot].dtype != dtype) refuse_dtype(slot, dtype);
+    const int given = operands[slot].dtype;
+    if (!has(slot) || given == dtype || declared.rules[slot].or_dtypes >> given & 1) return;
+    refuse_dtype(slot, dtype);
   }
 
   // shapes.cpp

@@ -7,7 +7,8 @@ void Call::check_dtypes() {
   const int first = operands[1].dtype;
   if (!dtypes[first].is_input) {
     refuse(CK_INVALID_DTYPE, 1,
-           format("has dtype %s, which is only for results and biases", dtypes[first].name));
+           format("has dtype %s, which is only for %s", dtypes[first].name,
+                  first == CK_BOOL ? "masks" : "results and biases"));
   }
   // The signatures that agree with the most inputs, counted from the first.
   const auto agreeing = [this](const Signature& signature) {
@@ -61,6 +62,10 @@ int Call::dtype_for(int slot) const {
 void Call::refuse_dtype(int slot, int dtype) const {
   std::string rule =
       format("has dtype %s, but must be %s", dtypes[operands[slot].dtype].name, dtypes[dtype].name);
+  for (int other = 0; other < dtype_count; ++other) {
+    const bool listed = other != dtype && declared.rules[slot].or_dtypes >> other & 1;
+    if (listed) rule += format(" or %s", dtypes[other].name);
+  }
   if (!declared.rules[slot].dtype) {
     rule += format(" when %s is %s", name(1), dtypes[operands[1].dtype].name);
   }

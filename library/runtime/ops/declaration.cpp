@@ -94,6 +94,9 @@ void read_operand(Declaration& op, const RecordReader& record) {
   rules.same_as = static_cast<int>(record.number("same_as") % CK_MAX_OPERANDS);
   const std::string_view dtype = record.optional("dtype");
   if (!dtype.empty()) rules.dtype = known_dtype(op, dtype);
+  for (const std::string& other : items_of(record.optional("or_dtypes"))) {
+    rules.or_dtypes |= std::uint64_t{1} << known_dtype(op, other);
+  }
   rules.may_alias = static_cast<unsigned>(record.number("may_alias"));
   rules.number = record.number("or_number") ? op.parameter_named(operand.name) : -1;
   rules.only_for = read_condition(op, record);

@@ -24,12 +24,13 @@ struct Condition {
 
 struct OperandRules {
   bool optional, broadcasts;
-  bool per_row;           // it has the leading axes of the first input, and not its named ones
-  int dtype;              // CK_ABSENT if it is that of `same_as`
-  int same_as;            // the first slot with its letter; the inputs count before the results
-  int axes[CK_MAX_RANK];  // the named ones, as indices of Declaration::named_axes
-  unsigned may_alias;     // a bit for each slot
-  int number = -1;        // the parameter that may stand in for it
+  bool per_row;             // it has the leading axes of the first input, and not its named ones
+  int dtype;                // CK_ABSENT if it is that of `same_as`
+  std::uint64_t or_dtypes;  // a bit for each further type that it may have
+  int same_as;              // the first slot with its letter; the inputs count before the results
+  int axes[CK_MAX_RANK];    // the named ones, as indices of Declaration::named_axes
+  unsigned may_alias;       // a bit for each slot
+  int number = -1;          // the parameter that may stand in for it
   Condition only_for;
 };
 

@@ -48,6 +48,10 @@ def operand_faults(file: OpFolderFile, dtypes: Sequence[str]) -> Iterator[Fault]
         path = ("operands", name)
         if name in (*_TAKEN, *file.parameters):
             yield path, f"the name {quote(name)} is taken", "choose another name"
+        for other in each.or_dtypes:
+            if other not in dtypes:
+                hint = suggest_or_list(other, dtypes)
+                yield (*path, "or_dtypes"), f"unknown data type {quote(other)}", hint
         if each.dtype not in dtypes and not re.fullmatch("[A-Z]", each.dtype):
             hint = f'{suggest_or_list(each.dtype, dtypes)}; or a capital letter, such as "T"'
             yield (*path, "dtype"), f"unknown data type {quote(each.dtype)}", hint
@@ -58,7 +62,8 @@ def operand_faults(file: OpFolderFile, dtypes: Sequence[str]) -> Iterator[Fault]
             if other not in inputs:
                 hint = suggest_or_list(other, inputs)
                 yield (*path, "may_alias"), f"{quote(other)} is no input", hint
-        wrong = ["broadcasts", "or_number", "only_for"] if each.writes else ["may_alias"]
+        wrong = ["broadcasts", "or_number", "only_for", "or_dtypes"]
+        wrong = wrong if each.writes else ["may_alias"]
         wrong += ["optional" if name == "out" else "shape_from"]
         if name == next(iter(inputs)):
             wrong += ["optional", "broadcasts", "or_number", "only_for"]
@@ -81,6 +86,9 @@ def letter_faults(file: OpFolderFile, inputs_selected: int) -> Iterator[Fault]:
         message = f"a signature has {inputs_selected} inputs, and the op has {len(inputs)}"
         yield ("instances", 0, "dtypes"), message, "give the types of its first inputs alone"
     for name in inputs[:inputs_selected]:
+        if file.operands[name].or_dtypes:
+            message = f"the signatures give the type of {name}"
+            yield ("operands", name, "or_dtypes"), message, "add signatures for its other types"
         if may_lack(file.operands[name]):
             hint = "end the signatures before it, and give it the letter of another operand"
             yield ("operands", name), f"{name} may be absent, so no signature can hold it", hint

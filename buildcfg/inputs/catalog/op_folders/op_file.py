@@ -4,7 +4,14 @@ import keyword
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PlainValidator,
+    StrictBool,
+)
 
 from buildcfg.base.errors import quote
 from buildcfg.inputs.catalog.declarations import (
@@ -77,10 +84,16 @@ class OperandTable(Model):
         "a data type, or a capital letter that stands for one. The result's, if no input has that "
         "letter, follows from the instances' `dtypes`"
     )
+    or_dtypes: Names = _key("further data types that an input outside the signature may have", ())
     shape: Shape | None = _key(
         'the names of its last axes, after "..." if others may lead. Leading axes broadcast as in '
         "NumPy. Without a shape, the kind checks it",
         None,
+    )
+    usual_shape: dict[Identifier, NonNegativeInt | Identifier] = _key(
+        "without a `shape`, the axes that the profiler gives it. Each has a default length, or the "
+        "name of an earlier axis; with a length of 0, an optional input is absent",
+        {},
     )
     broadcasts: StrictBool = _key(
         "it broadcasts to the result, and `shape` is only the usual one", False
@@ -105,6 +118,7 @@ class ParameterTable(Model):
         "input; or `epilogue`, a choice among those of library/epilogues.toml"
     )
     default: Any = _key("without one, a call must give it; `axes` are then all", None)
+    optional: StrictBool = _key("it has no default, and a call may still leave it out", False)
     min: Number | None = _key("the least value. With a bound, a value must be finite", None)
     max: Number | None = _key("the greatest value", None)
     choices: CodeNames = _key("of a `choice`; for an axis, its values in the instances", ())

@@ -228,7 +228,8 @@ class Resolver:
                 "choices": choices or (words.get(name, ()) if table.type == "choice" else ()),
                 "only_for": table.only_for or self._readers(file, name),
             }
-            required = table.default is None and table.type not in ("axes", "epilogue")
+            may_lack = table.optional or table.type in ("axes", "epilogue")
+            required = table.default is None and not may_lack
             found[name] = Parameter(
                 table.model_copy(update=update), fused or name in values, required=required
             )
@@ -239,7 +240,10 @@ class Resolver:
             n: (w[0], True) for n, w in words.items() if len(w) == 1 and n not in _axes(file)
         }
         for name in file.host_axes:
-            table = ParameterTable.model_construct(type="int")
+            choices = words.get(name, ())
+            table = ParameterTable.model_construct(
+                type="choice" if choices else "int", choices=choices
+            )
             found.setdefault(name, Parameter(table, selects=True, hidden=True))
         for name, (value, selects) in {
             **constants,

@@ -13,6 +13,7 @@ from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceL
 from ck_kernels._record import Op
 
 __all__ = [
+    "attention",
     "batched_gemm_multi_d",
     "conv_bwd_data",
     "conv_bwd_weight",
@@ -29,6 +30,55 @@ __all__ = [
     "reduce",
     "softmax",
 ]
+
+_ATTENTION = Op(
+    name='attention',
+    operands=('out', 'q', 'k', 'v', 'mask'),
+    required=('q', 'k', 'v'),
+    written=('out',),
+    results=('out',),
+    parameters=('is_causal', 'scale'),
+)
+
+
+def attention(
+    q: ArrayT,
+    k: Array,
+    v: Array,
+    mask: Array | None = None,
+    *,
+    is_causal: bool = False,
+    scale: float | None = None,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns `softmax(q @ k.mT * scale + mask) @ v`, as
+    `torch.nn.functional.scaled_dot_product_attention` does with `enable_gqa=True`. The scores
+    are never stored, and every operand is read in place.
+
+    Batch axes broadcast, and they and the heads may be absent. Head sizes are at most 256. A
+    query that sees no key gives zeros. The result's axes lie in memory in the order of those
+    of `q`.
+
+    Args:
+        q: (..., heads, queries, size).
+        k: (..., key heads, keys, size). Each key head serves as many neighbouring heads of `q`.
+            Of the type of `q`.
+        v: (..., key heads, keys, value size). Of the type of `q`.
+        mask: Broadcasts to (..., heads, queries, keys). It is added to the scores, or is true for
+            the keys that a query sees. Of the type of `q` or fp32 or bool.
+        is_causal: Query `i` sees keys 0 to `i`. It does not go with `mask`.
+        scale: By default, one over the square root of the size.
+        out: (..., heads, queries, value size). Of the type of `q`.
+    """
+    _values = (
+        _check.flag('is_causal', is_causal),
+        None if scale is None else _check.real('scale', scale),
+    )
+    _result: ArrayT = _run((_ATTENTION, _values, device, instance, None), [out, q, k, v, mask])
+    return _result
+
 
 _BATCHED_GEMM_MULTI_D = Op(
     name='batched_gemm_multi_d',

@@ -123,6 +123,7 @@ class Function:
         like = names[int(operand["same_as"] or 0)]
         dtype = "the result's type" if like == "out" else f"the type of `{like}`"
         dtype = f"type {operand['dtype']}" if operand["dtype"] else dtype
+        dtype = " or ".join([dtype, *filter(None, operand["or_dtypes"].split(","))])
         mask = int(operand["may_alias"] or 0)
         aliases = [f"`{other}`" for slot, other in enumerate(names) if mask >> slot & 1]
         facts = [
