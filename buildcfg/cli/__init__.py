@@ -22,6 +22,7 @@ from buildcfg.base.version import VERSION
 
 COMMANDS = {
     "init": "write a commented ck.toml",
+    "add": "add to ck.toml what traces, logs or models need",
     "new-op": "write a working op of your own, and add it to ck.toml",
     "check": "validate the configuration",
     "plan": "show what would be built, and what it would cost",

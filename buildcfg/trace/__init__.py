@@ -1,1 +1,1 @@
-"""From the calls that a workload made to the ck.toml that keeps only what they need."""
+"""From the calls that a workload makes to the ck.toml that keeps only what they need."""

@@ -1,26 +1,27 @@
 """The rules that keep what a workload needs, and nothing else.
 
-Includes name ops, data types and layouts, so they hold for any target, also one that is added
-later. Excludes then take away by id the other epilogues, signatures and tiles that those bring.
+Includes name ops, data types, layouts and axes, so they hold for any target, also one that is added
+later. Excludes then take away by id the other signatures and tiles that those bring.
 """
 
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from buildcfg.base import words
 from buildcfg.base.errors import InputError, Problems, count, enumerate_names
 from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import in_order
 from buildcfg.inputs.catalog.masks import Mask, union
 from buildcfg.inputs.config import load
 from buildcfg.inputs.targets import parse_pattern
 from buildcfg.selection import select
 from buildcfg.selection.plan import Pack, Plan
-from buildcfg.trace.workload import Workload, describe
+from buildcfg.trace.demands import SIDES, Demand
+from buildcfg.trace.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -35,40 +36,54 @@ class NewRule:
 
 def plan_of(
     targets: Sequence[str],
-    includes: Sequence[NewRule] | None = None,
+    rules: Sequence[NewRule] | None = None,
     catalog: Catalog | None = None,
 ) -> Plan:
-    """What only `includes` select; without them, everything."""
+    """What only `rules` select; without them, everything."""
     config = load(
         os.devnull,
         gpu_targets=targets,
-        ops=None if includes is None else [],
-        include=[str(rule) for rule in includes or ()],
+        ops=None if rules is None else [],
+        include=[str(rule) for rule in rules or () if rule.kind == "include"],
+        exclude=[str(rule) for rule in rules or () if rule.kind == "exclude"],
         catalog=catalog,
         environ={},
     )
     return select(config, Problems())
 
 
-def _includes(workload: Workload) -> Iterator[NewRule]:
-    """One rule for all ops that share their data type and layouts."""
+def _narrowing(workload: Workload, demands: Sequence[Demand]) -> dict[str, tuple[str, ...]]:
+    """The layouts of these demands on one op, and the values of its axes that have a choice."""
+    kinds = [kind for demand in demands for kind in workload.kinds[demand]]
+    found = {"layout": tuple(sorted({kind.layout for kind in kinds} - {""}))}
+    catalog, instances = workload.catalog, workload.instances_of(kinds)
+    for name in dict.fromkeys(name for kind in kinds for name, _ in kind.variant):
+        values = catalog.by_axis.get(name, {})
+        used = [value for value, mask in values.items() if mask & instances]
+        offered = [value for value, mask in values.items() if mask & catalog.by_op[kinds[0].op]]
+        everywhere = all(name in dict(kind.variant) for kind in kinds)
+        if used != offered and everywhere and not demands[0].via:
+            found[name] = tuple(in_order(used))
+    return found
+
+
+def includes_for(workload: Workload, demands: Iterable[Demand]) -> Iterator[NewRule]:
+    """One rule for all ops that share their data type, layouts and axes."""
     by_dtype = workload.catalog.by_dtype
-    shapes = Counter(demand for demand, _ in {(c.demand, c.shape) for c in workload.calls})
-    layouts: dict[tuple[str, str], set[str]] = {}
-    comments: dict[tuple[str, str], list[str]] = {}
-    for demand in workload.demands:
+    groups: dict[tuple[str, str, str], list[Demand]] = {}
+    for demand in demands:
         rarest = min(demand.inputs, key=lambda dtype: by_dtype[dtype].bit_count())
-        key = demand.via or demand.op, rarest
-        layouts.setdefault(key, set()).update(k.layout for k in workload.kinds[demand] if k.layout)
-        part = f" in {demand.via}" if demand.via else ""
-        comment = f"{describe(demand)}{part}: {count(shapes[demand], 'shape')}"
-        comments.setdefault(key, []).append(comment)
-    ops: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for op, dtype in sorted(layouts):
-        ops.setdefault((dtype, tuple(sorted(layouts[op, dtype]))), []).append(op)
-    for (dtype, layout), names in ops.items():
-        lines = sorted(comment for op in names for comment in comments[op, dtype])
-        yield NewRule("include", lines, {"op": names, "dtype": [dtype], "layout": layout})
+        groups.setdefault((demand.via or demand.op, rarest, demand.on), []).append(demand)
+    rules: dict[tuple[tuple[str, tuple[str, ...]], ...], tuple[list[str], list[str]]] = {}
+    for (op, dtype, side), group in sorted(groups.items()):
+        keys = {"dtype": (dtype,), **_narrowing(workload, group), "target": SIDES.get(side, ())}
+        ops, comments = rules.setdefault(tuple(keys.items()), ([], []))
+        ops.append(op)
+        for demand in group:
+            shapes = count(len({call.shape for call in workload.by_demand[demand]}), "shape")
+            comments.append(f"{demand}{f' in {demand.via}' if demand.via else ''}: {shapes}")
+    for values, (ops, comments) in rules.items():
+        yield NewRule("include", sorted(comments), {"op": ops, **dict(values)})
 
 
 def _shared_start(names: Sequence[Sequence[str]]) -> list[str]:
@@ -97,7 +112,7 @@ def _other_kinds(workload: Workload, included: Plan) -> Iterator[NewRule]:
     spared = _ids(workload, catalog.everything & ~(brought & ~needed))
     globs = [g for k in kinds for g in _glob(_ids(workload, workload.instances_of([k])), spared)]
     if globs:
-        comment = "Other epilogues and signatures of these ops, which no call used."
+        comment = "Other signatures and combinations of these, which no call used."
         yield NewRule("exclude", [comment], {"id": sorted(globs)})
 
 
@@ -134,11 +149,11 @@ def _check_targets(workload: Workload, packs: Sequence[Pack]) -> Iterator[str]:
     """Notes on the calls that some targets cannot serve. None at all is an error."""
     problems = Problems()
     for demand in workload.demands:
-        instances = workload.instances_of(workload.kinds[demand])
-        unable = [pack.target.name for pack in packs if not pack.possible & instances]
-        text = f"{enumerate_names(unable)} cannot run {describe(demand)}"
+        asked = [pack for pack in packs if demand.applies_to(pack.target)]
+        unable = [p.target.name for p in asked if not p.possible & workload.instances_for(demand)]
+        text = f"{enumerate_names(unable)} cannot run {demand}"
         if len(unable) == len(packs):
-            place = next(call.place for call in workload.calls if call.demand == demand)
+            place = workload.by_demand[demand][0].place
             problems.add(text, place, "add a target that can; `buildcfg list targets` shows them")
         elif unable:
             yield text
@@ -154,7 +169,7 @@ def rules_for(workload: Workload, full: Plan) -> tuple[list[NewRule], list[str]]
     if unused := workload.unused_tuning(full.targets):
         notes.append(f"the winners on {enumerate_names(unused)} say nothing about these targets")
     wanted = {pack.target.name: workload.wanted(pack) for pack in full.packs}
-    includes = list(_includes(workload))
+    includes = list(includes_for(workload, workload.demands))
     included = plan_of(list(wanted), includes, workload.catalog)
     rules = [
         *includes,

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from buildcfg.base import formats
-from buildcfg.base.errors import count, enumerate_names, printable
+from buildcfg.base.errors import count, printable
 from buildcfg.outputs.emit.quoting import toml_string
 from buildcfg.trace.keeping import NewRule, plan_of, rules_for
 from buildcfg.trace.own_ops import own_ops
-from buildcfg.trace.records import read_calls
+from buildcfg.trace.request import Advice, Request
+from buildcfg.trace.slow_tiles import slow_tile_warnings
 from buildcfg.trace.workload import Workload
 
 _WIDTH = 100
@@ -24,7 +25,7 @@ def _list(key: str, names: Sequence[str]) -> str:
     return "\n".join([f"{key} = [", *(f"    {name}," for name in quoted), "]"])
 
 
-def _rule(rule: NewRule) -> Iterator[str]:
+def rule_lines(rule: NewRule) -> Iterator[str]:
     yield ""
     yield from (f"# {printable(comment)}" for comment in rule.comments)
     yield f"[[{rule.kind}]]"
@@ -33,23 +34,31 @@ def _rule(rule: NewRule) -> Iterator[str]:
             yield f"{key} = {toml_string(names[0])}" if len(names) == 1 else _list(key, names)
 
 
-def trimmed_config(
-    paths: Sequence[Path], targets: Sequence[str], out: Path
-) -> tuple[str, list[str]]:
-    """The text, and notes for the user. Without `targets`, it is for those that were traced."""
+def trimmed_config(request: Request, out: Path) -> tuple[str, Advice]:
+    """Without targets, it is for those that were traced."""
     catalog, own_lines = own_ops(out)
-    workload = Workload(catalog, read_calls(paths))
-    named = [text for text in targets if text.strip()]  # an empty flag counts as unset
-    full = plan_of(named or sorted({call.target for call in workload.calls}), catalog=catalog)
+    found = request.read(catalog)
+    workload = Workload(catalog, found.calls, request.only_chosen)
+    named = [text for text in request.targets if text.strip()]  # an empty flag counts as unset
+    traced = sorted({call.target for call in workload.calls} - {""})
+    full = plan_of(named or traced or ["cpu"], catalog=catalog)
+    if not named and not traced:
+        found.remark("the files name no target, so this is for the CPU; see --gpu-targets")
+    calls = [call for call in found.calls if any(map(call.demand.applies_to, full.targets))]
+    if len(calls) < len(found.calls):
+        workload = Workload(catalog, calls, request.only_chosen)
     rules, notes = rules_for(workload, full)
-    files = printable(enumerate_names((path.name for path in paths), 3))
+    retyped = f", as {' and '.join(request.dtypes)}" if request.dtypes else ""
     lines = [
-        f"# Keeps only the kernels for the {count(len(set(workload.calls)), 'call')} in {files}.",
+        f"# Keeps only the kernels for the {count(len(set(workload.calls)), 'call')} in "
+        f"{request.subject}{retyped}.",
         "# Other sizes still run. Another op, data type or layout raises NotBuiltError.",
         f"format = {formats.CONFIG}",
         *own_lines,
         _list("gpu_targets", [target.name for target in full.targets]),
         "ops = []  # only what the rules below include",
-        *(line for rule in rules for line in _rule(rule)),
+        *(line for rule in rules for line in rule_lines(rule)),
     ]
-    return "\n".join([*lines, ""]), [*workload.notes, *notes]
+    trimmed = plan_of([target.name for target in full.targets], rules, catalog)
+    warnings = list(slow_tile_warnings(workload, trimmed))
+    return "\n".join([*lines, ""]), Advice([*found.notes(), *workload.notes, *notes], warnings)

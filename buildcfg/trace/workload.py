@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from math import prod
 
 from buildcfg.base.errors import InputError, Problems, count, enumerate_names, quote
 from buildcfg.inputs.catalog import Catalog
@@ -12,13 +13,10 @@ from buildcfg.inputs.catalog.masks import Mask, mask_of, union
 from buildcfg.inputs.catalog.vocabulary import find
 from buildcfg.inputs.targets import Target, parse_target
 from buildcfg.selection.plan import Pack
-from buildcfg.trace.records import Call, Demand
+from buildcfg.trace.demands import Call, Demand
 
-
-def describe(demand: Demand) -> str:
-    details = [" x ".join(dict.fromkeys(demand.inputs)), " or ".join(demand.layouts)]
-    details += [demand.epilogue] if demand.epilogue != "none" else []
-    return f"{demand.op} ({', '.join(filter(None, details))})"
+# A call with no size above the first, and no more work than the second, takes as long as a launch.
+_TOY_SIZE, _TOY_WORK = 96, 64**3
 
 
 def _alike(traced: Target, target: Target) -> bool:
@@ -28,16 +26,25 @@ def _alike(traced: Target, target: Target) -> bool:
     return bool(shared) and related
 
 
+def _is_toy(call: Call) -> bool:
+    sizes = [size for values in call.sizes.values() for size in values if size]
+    return bool(sizes) and max(sizes) <= _TOY_SIZE and prod(sizes) <= _TOY_WORK
+
+
 class Workload:
-    def __init__(self, catalog: Catalog, calls: Sequence[Call]) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, calls: Sequence[Call], only_chosen: bool = False) -> None:
+        """`only_chosen` gives up the tiles for other sizes, where a choice is known."""
+        self.catalog, self.only_chosen = catalog, only_chosen
         self.notes: list[str] = []
         self.kinds: dict[Demand, list[Kind]] = {}  # one for each layout that would do
         self.targets: dict[str, Target] = {}  # on which the calls were made
         self._check(calls)
         # A tuning file may serve many workloads, so beside a trace it adds no kernel of its own.
         self.calls = list(dict.fromkeys(c for c in calls if not c.tuned)) or list(calls)
-        self.demands = list(dict.fromkeys(call.demand for call in self.calls))
+        self.by_demand: dict[Demand, list[Call]] = {}
+        for call in self.calls:
+            self.by_demand.setdefault(call.demand, []).append(call)
+        self.demands = list(self.by_demand)
         self.needed = list(dict.fromkeys(k for d in self.demands for k in self.kinds[d]))
         if idle := [c for c in calls if set(self.kinds[c.demand]).isdisjoint(self.needed)]:
             self.notes.append(f"ignoring {count(len(idle), 'tuned call')} that no trace needs")
@@ -51,7 +58,7 @@ class Workload:
                 self.kinds[call.demand] = []
                 with problems.caught(call.place):
                     self.kinds[call.demand] = self._kinds(call.demand)
-            if call.target not in self.targets:
+            if call.target and call.target not in self.targets:
                 with problems.caught(call.place.narrowed(f"target={call.target}")):
                     self.targets[call.target] = parse_target(call.target)[0]
         problems.raise_any()
@@ -64,16 +71,10 @@ class Workload:
             demand.via not in catalog.ops or demand.op not in catalog.ops[demand.via].needs
         ):
             raise InputError(f"{quote(demand.via)} is no op that is composed of {demand.op}")
-        kinds = [
-            kind
-            for kind in catalog.kinds
-            if kind[:3] == (demand.op, demand.inputs, demand.output)
-            and kind.layout in demand.layouts
-            and dict(kind.variant).get("epilogue", "") == demand.epilogue
-        ]
+        kinds = demand.kinds(catalog)
         if not kinds:
             raise InputError(
-                f"the catalog has no kernel for {quote(describe(demand))} "
+                f"the catalog has no kernel for {quote(demand)} "
                 f"with the output {quote(demand.output)}",
                 hint="record the trace again with this version of ck-kernels",
             )
@@ -84,7 +85,7 @@ class Workload:
         catalog = self.catalog
         problems: dict[tuple[str, Kind, str], set[int]] = {}
         unknown: dict[str, None] = {}
-        for call in sorted(calls, key=lambda call: call.tuned):
+        for call in sorted((c for c in calls if c.instance), key=lambda call: call.tuned):
             position = catalog.position_of(call.instance)
             kind = None if position is None else self._kind_at[position]
             if position is None or kind is None or kind not in self.kinds[call.demand]:
@@ -116,12 +117,18 @@ class Workload:
         return [instance.kind for instance in self.catalog.instances]
 
     @cached_property
-    def _any_shape(self) -> Mask:
+    def any_shape(self) -> Mask:
         instances = self.catalog.instances
         return mask_of(at for at, each in enumerate(instances) if each.takes_any_shape)
 
     def instances_of(self, kinds: Iterable[Kind]) -> Mask:
         return mask_of(position for kind in kinds for position in self.catalog.kinds[kind])
+
+    def instances_for(self, demand: Demand) -> Mask:
+        return self.instances_of(self.kinds[demand])
+
+    def demands_on(self, target: Target) -> list[Demand]:
+        return [demand for demand in self.demands if demand.applies_to(target)]
 
     def unused_tuning(self, targets: Sequence[Target]) -> list[str]:
         """The targets that were tuned on, and are like none of `targets`."""
@@ -131,14 +138,17 @@ class Workload:
         """Of what the target of `full`, an untrimmed pack, can run."""
         alike = (name for name, traced in self.targets.items() if _alike(traced, full.target))
         chosen = union(self._choices.get(name, 0) for name in alike) & full.possible
-        return union(mask for demand in self.demands for mask in self._for(demand, full, chosen))
+        demands = self.demands_on(full.target)
+        return union(mask for demand in demands for mask in self._for(demand, full, chosen))
 
     def _for(self, demand: Demand, full: Pack, chosen: Mask) -> Iterator[Mask]:
         kinds = self.kinds[demand]
         choices = chosen & self.instances_of(kinds)
         yield choices
+        calls = self.by_demand[demand]
+        settled = self.only_chosen or all(call.instance and _is_toy(call) for call in calls)
         for kind in kinds:
             tiles = full.built & self.instances_of([kind])
-            # Where nothing was measured, dispatch needs every tile to choose from. An axis of
-            # length one fits two layouts, and a larger batch may turn out to have either.
-            yield (tiles & self._any_shape or tiles) if choices else tiles
+            # Another batch size, length or GPU may choose any tile. An axis of length one fits
+            # two layouts, and a larger batch may turn out to have either.
+            yield (tiles & self.any_shape or tiles) if choices and settled else tiles

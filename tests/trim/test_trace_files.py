@@ -65,7 +65,7 @@ def test_bad_arguments(run, gemm):
     command = ["init", "--from-trace", write("trace", call(gemm, "cpu"))]
     Path("empty").touch()
     assert "empty: error: the file is empty" in run(*command, "empty", status=2).err
-    assert "--dtypes does not go with" in run(*command, "--dtypes", "bf16", status=2).err
+    assert "--ops does not go with" in run(*command, "--ops", "gemm", status=2).err
     assert "overwrite a trace" in run(*command, "--out", "trace", "--force", status=2).err
     Path("ck.toml").write_text("# mine")
     assert "--force" in run(*command, status=2).err

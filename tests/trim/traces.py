@@ -53,3 +53,15 @@ def trim(run, *files, targets=""):
 def built(**flags):
     plan = buildcfg.resolve(buildcfg.load(environ={}, **flags))
     return {pack.target.name: set(pack.instances) for pack in plan.packs}
+
+
+def kinds(target="cpu", **flags):
+    """What ./ck.toml builds for one target, each as its ids' pattern."""
+    return {instance.call for instance in built(**flags)[target]}
+
+
+def wish(op, dtype, layouts="", shape="batch:1,m:512,n:512,k:512", **more):
+    """A record as `buildcfg trace` writes it, with no choice."""
+    inputs = f"{dtype},{dtype}" if layouts else dtype
+    fields = {"op": op, "inputs": inputs, "output": dtype, "layouts": layouts, "shape": shape}
+    return " ".join(["call", *(f"{k}={v}" for k, v in (fields | more).items() if v)])

@@ -19,7 +19,6 @@ from buildcfg.selection.plan import Plan
 
 _DECIDED_BY_TRACE = (
     "preset",
-    "dtypes",
     "ops",
     "layouts",
     "families",
@@ -47,7 +46,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         action="extend",
-        help="keep only what the calls in these trace and tuning files need",
+        help="keep only what the calls in these traces, tuning files and logs of MIOpenDriver, "
+        "hipblaslt-bench or rocblas-bench need; --dtypes retypes them",
+    )
+    parser.add_argument(
+        "--from-model",
+        metavar="FILE",
+        type=Path,
+        nargs="+",
+        action="extend",
+        help="the same for ONNX models, and those of torch.export",
+    )
+    parser.add_argument(
+        "--only-chosen-tiles",
+        action="store_true",
+        help="drop the tiles that only other sizes would choose, on the targets that were traced",
     )
     parser.add_argument(
         "--for-client",
@@ -116,18 +129,30 @@ def _for_client(arguments: argparse.Namespace) -> str:
 
 
 def _from_trace(arguments: argparse.Namespace) -> str:
+    from buildcfg.trace.request import Request
+    from buildcfg.trace.retyping import dtypes_in
     from buildcfg.trace.trimmed_config import trimmed_config
 
+    source = "--from-trace" if arguments.from_trace else "--from-model"
     for name in _DECIDED_BY_TRACE:
         if getattr(arguments, name):
             raise InputError(
-                f"--{name.replace('_', '-')} does not go with --from-trace",
-                hint="the calls decide all but --gpu-targets; edit the file afterwards",
+                f"--{name.replace('_', '-')} does not go with {source}",
+                hint="only --gpu-targets and --dtypes do; edit the file afterwards",
             )
-    if arguments.out.resolve() in (path.resolve() for path in arguments.from_trace):
-        raise InputError("--out would overwrite a trace", Place(str(arguments.out)))
-    text, notes = trimmed_config(arguments.from_trace, arguments.gpu_targets or (), arguments.out)
-    print_notes(notes)
+    request = Request(
+        traces=arguments.from_trace or (),
+        models=arguments.from_model or (),
+        dtypes=dtypes_in(arguments.dtypes, "--dtypes"),
+        targets=arguments.gpu_targets or (),
+        only_chosen=arguments.only_chosen_tiles,
+    )
+    for what, paths in (("trace", request.traces), ("model", request.models)):
+        if arguments.out.resolve() in (path.resolve() for path in paths):
+            raise InputError(f"--out would overwrite a {what}", Place(str(arguments.out)))
+    text, advice = trimmed_config(request, arguments.out)
+    print_notes(advice.notes)
+    print_notes(advice.warnings, "warning")
     return text
 
 
@@ -138,7 +163,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("the file exists", Place(str(path)), hint)
     if arguments.library and not arguments.for_client:
         raise InputError("--library goes only with --for-client")
+    traced = arguments.from_trace or arguments.from_model
+    if arguments.only_chosen_tiles and not traced:
+        raise InputError("--only-chosen-tiles goes only with --from-trace")
     make = _for_client if arguments.for_client else _from_flags
-    write_file(path, (_from_trace if arguments.from_trace else make)(arguments))
+    write_file(path, (_from_trace if traced else make)(arguments))
     print(f"wrote {printable(str(path))}; `buildcfg plan` shows what it builds", file=sys.stderr)
     return 0

@@ -1,44 +1,26 @@
-"""Reads trace and tuning files: a header, then one `call key=value ...` record a line."""
+"""Trace and tuning files: a header, then one `call key=value ...` record a line."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.version import VERSION
-from buildcfg.inputs.reading.text import INVISIBLE, read_as_typed
+from buildcfg.inputs.reading.text import INVISIBLE
+from buildcfg.trace.demands import SIDES, Call, Demand
 
-MOST_BYTES = 128 << 20  # of one file; about 500,000 distinct calls
+HEADER = f"trace format={formats.TRACE}"
 _HEADERS = {"trace": formats.TRACE, "tuning": formats.TUNING}
 _JOINT = re.compile(rf"\ufeff(?=#|(?:{'|'.join(_HEADERS)})\s)", re.IGNORECASE)
-_WRITERS = "CK_TRACE=FILE records a trace, and ck-profiler saves a tuning file"
-_REQUIRED = ("op", "inputs", "output", "shape", "target", "instance")
-
-
-@dataclass(frozen=True)
-class Demand:
-    """What a call asks of an instance. A field that does not apply is empty."""
-
-    op: str
-    inputs: tuple[str, ...]
-    output: str
-    epilogue: str
-    layouts: tuple[str, ...]  # all that the strides fit
-    via: str  # the composed op that made the call
-
-
-@dataclass(frozen=True)
-class Call:
-    demand: Demand
-    shape: str
-    target: str
-    instance: str
-    tuned: bool  # whether the profiler chose the instance; else dispatch did
-    place: Place = field(compare=False)
+WRITERS = (
+    "`buildcfg trace` or CK_TRACE=FILE records a trace, and ck-profiler saves a tuning file\n"
+    "a log must hold commands of MIOpenDriver, hipblaslt-bench or rocblas-bench"
+)
+_REQUIRED = ("op", "inputs", "output", "shape")
+_CHOICE = ("target", "instance")  # a record has both or neither
 
 
 def _fields(words: Iterable[str], place: Place) -> dict[str, str]:
@@ -67,32 +49,49 @@ def _check_header(kind: str, fields: dict[str, str], place: Place) -> None:
         )
 
 
-def _call(fields: dict[str, str], tuned: bool, place: Place) -> Call:
-    if missing := [key for key in _REQUIRED if key not in fields]:
+def _call(fields: dict[str, str], tuned: bool, place: Place, axes: Container[str]) -> Call:
+    required = _REQUIRED + _CHOICE * (tuned or any(key in fields for key in _CHOICE))
+    if missing := [key for key in required if key not in fields]:
         hint = "if the line was cut short, remove it"
         raise InputError(f"the record lacks {', '.join(f'{k}=' for k in missing)}", place, hint)
+    if (side := fields.get("on", "")) and side not in SIDES:
+        raise InputError(f"on= takes {' or '.join(SIDES)}", place.narrowed(f"on={side}"))
     layouts = fields.get("layouts") or fields.get("layout", "")
     demand = Demand(
         op=fields["op"],
         inputs=tuple(fields["inputs"].split(",")),
         output=fields["output"],
-        epilogue=fields.get("epilogue", ""),
         layouts=tuple(layouts.split(",")),
+        axes=tuple(sorted(pair for pair in fields.items() if pair[0] in axes)),
         via=fields.get("via", ""),
+        on=side,
     )
-    return Call(demand, fields["shape"], fields["target"], fields["instance"], tuned, place)
+    target, instance = (fields.get(key, "") for key in _CHOICE)
+    return Call(demand, fields["shape"], place, target, instance, tuned, "cast" in fields)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def record_of(call: Call) -> str:
+    demand = call.demand
+    fields = {"op": demand.op, "inputs": ",".join(demand.inputs), "output": demand.output}
+    fields |= {**dict(demand.axes), "layouts": ",".join(demand.layouts), "shape": call.shape}
+    fields |= {"target": call.target, "layout": demand.layouts[0], "instance": call.instance}
+    fields |= {"via": demand.via, "on": demand.on, "cast": "1" * call.cast}
+    return " ".join(["call", *(f"{key}={value}" for key, value in fields.items() if value)])
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Where files were joined, a byte-order mark starts a line even if no line feed came before."""
-    for number, line in enumerate(read_as_typed(path, MOST_BYTES).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         for piece in [line] if line.isascii() else _JOINT.split(line):
             yield number, piece.translate(INVISIBLE)
 
 
-def _calls(path: Path, problems: Problems) -> Iterator[Call]:
+def recorded_calls(
+    path: Path, text: str, axes: Container[str], problems: Problems
+) -> Iterator[Call]:
+    """`axes` are the further keys that select an instance."""
     header = ""
-    for number, line in _lines(path):
+    for number, line in _lines(text):
         words = line.partition("#")[0].lower().split()
         if not words:
             continue
@@ -102,24 +101,11 @@ def _calls(path: Path, problems: Problems) -> Iterator[Call]:
             _check_header(header, _fields(words[1:], place), place)
         elif not header:
             headers = " or ".join(f"`{kind} format={newest}`" for kind, newest in _HEADERS.items())
-            raise InputError(f"the first record must be {headers}", place, _WRITERS)
+            raise InputError(f"the first record must be {headers}", place, WRITERS)
         else:
             with problems.caught():
                 if words[0] != "call":
                     raise InputError("a record must start with `call`", place)
-                yield _call(_fields(words[1:], place), header == "tuning", place)
+                yield _call(_fields(words[1:], place), header == "tuning", place, axes)
     if not header:  # going on without it would drop kernels that its program needs
-        raise InputError("the file is empty", Place(str(path)), _WRITERS)
-
-
-def read_calls(paths: Iterable[Path]) -> list[Call]:
-    """In the order of the files and their lines, for a later winner replaces an earlier one."""
-    problems = Problems()
-    calls: list[Call] = []
-    for path in paths:
-        with problems.caught():
-            calls += _calls(path, problems)
-    problems.raise_any()
-    if not calls:
-        raise InputError("the files hold no call", hint=_WRITERS)
-    return calls
+        raise InputError("the file is empty", Place(str(path)), WRITERS)
