@@ -33,6 +33,18 @@ def bilinear(c: Array, d0: Array, alpha: float, beta: float) -> Array:
     return alpha * np.where(alpha, c, 0) + beta * np.where(beta, d0, 0)
 
 
+def bias_gelu(c: Array, d0: Array) -> Array:
+    return gelu_exact(c + d0)
+
+
+def bias_fastgelu(c: Array, d0: Array) -> Array:
+    return gelu(c + d0)
+
+
+def bias_silu(c: Array, d0: Array) -> Array:
+    return silu(c + d0)
+
+
 # Those that an op fixes, and what they share.
 
 
@@ -56,3 +68,11 @@ def telling_scale(random: Array, terms: int) -> Array:
 
 def gelu(x: Array) -> Array:
     return 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
+def gelu_exact(x: Array) -> Array:
+    return 0.5 * x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2))
+
+
+def silu(x: Array) -> Array:
+    return x / (1 + np.exp(-x))

@@ -19,6 +19,9 @@ double apply(std::string_view function, double x, double y) {
   if (function == "negative") return -x;
   if (function == "abs") return fabs(x);
   if (function == "gelu") return gelu(x);
+  if (function == "gelu_exact") return 0.5 * x * erfc(-x / sqrt(2));
+  if (function == "silu") return x / (1 + exp(-x));
+  if (function == "silu_multiply") return x / (1 + exp(-x)) * y;
   if (function == "sigmoid") return 1 / (1 + exp(-x));
   if (function == "tanh") return tanh(x);
   if (function == "exp") return exp(x);
@@ -70,7 +73,7 @@ bool has_definition(const Workload& workload) {
       "none,bias,bias_relu,bias_activation,add_add,add_add_fastgelu,bilinear,requantize,sum,mean,"
       "max,"
       "min,add,subtract,multiply,divide,maximum,minimum,copy,negative,abs,relu,gelu,sigmoid,tanh,"
-      "exp,sqrt";
+      "exp,sqrt,gelu_exact,silu,silu_multiply,bias_gelu,bias_fastgelu,bias_silu";
   const std::string_view variant = variant_of(workload);
   const bool along_rows =
       workload.declared.parameter_named("axis") < 0 || workload.number("axis") == -1;
@@ -157,8 +160,10 @@ Expected Reference::product(const Index& index) const {
     value = workload_.number("alpha") * sum.value + workload_.number("beta") * d0;
   } else if (variant_ == "bias_relu") {
     value = fmax(value, 0);
-  } else if (variant_ == "add_add_fastgelu") {
+  } else if (variant_ == "add_add_fastgelu" || variant_ == "bias_fastgelu") {
     value = gelu(value);
+  } else if (variant_ == "bias_gelu" || variant_ == "bias_silu") {
+    value = apply(variant_ == "bias_gelu" ? "gelu_exact" : "silu", value, 0);
   }
   return {rounding_ == 0 ? nearbyint(value) : value, summation_ * (sum.magnitude + 2)};
 }

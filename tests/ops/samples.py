@@ -39,4 +39,5 @@ REARRANGEMENTS = {
 
 BINARY = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
 UNARY = ("copy", "negative", "abs", "relu", "gelu", "sigmoid", "tanh", "exp", "sqrt")
+UNARY += ("gelu_exact", "silu")
 REDUCTIONS = ("sum", "mean", "max", "min")

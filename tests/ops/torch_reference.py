@@ -11,7 +11,19 @@ from buildcfg.verify.library import epilogues
 from buildcfg.verify.library.kinds.conv.windows import per_channel
 
 ORACLE = {}
-_FUNCTIONS = {"copy": torch.clone, "gelu": functools.partial(functional.gelu, approximate="tanh")}
+_FUNCTIONS = {
+    "copy": torch.clone,
+    "gelu": functools.partial(functional.gelu, approximate="tanh"),
+    "gelu_exact": functional.gelu,
+    "silu": functional.silu,
+    "silu_multiply": lambda x, y: functional.silu(x) * y,
+}
+_ACTIVATIONS = {
+    "add_add_fastgelu": "gelu",
+    "bias_fastgelu": "gelu",
+    "bias_gelu": "gelu_exact",
+    "bias_silu": "silu",
+}
 
 
 def _oracle_of(*ops):
@@ -37,8 +49,9 @@ def _product(a, b, bias=0, d=0):
 
 @_oracle_of("gemm_multi_d", "batched_gemm_multi_d")
 def _fused(a, b, epilogue, **others):
-    if epilogue == "add_add_fastgelu":
-        return _FUNCTIONS["gelu"](a @ b + others["d0"] + others["d1"])
+    if epilogue in _ACTIVATIONS:
+        d0, d1 = others["d0"], others["d1"]
+        return _FUNCTIONS[_ACTIVATIONS[epilogue]](a @ b + d0 + (0 if d1 is None else d1))
     return epilogues.apply(epilogue, (a @ b).numpy(), **_on_numpy(others))
 
 
@@ -71,6 +84,11 @@ def _softmax(x, axis):
 def _layernorm(x, gamma, beta, eps):
     out = functional.layer_norm(x, x.shape[-1:], eps=eps)
     return out * (1 if gamma is None else gamma) + (0 if beta is None else beta)
+
+
+@_oracle_of("rmsnorm")
+def _rmsnorm(x, gamma, eps):
+    return functional.rms_norm(x, x.shape[-1:], eps=eps) * (1 if gamma is None else gamma)
 
 
 @_oracle_of("conv_fwd", "conv_fwd_quant")

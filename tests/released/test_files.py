@@ -60,6 +60,7 @@ def test_a_trace_and_a_tuning_file_keep_the_same_kinds(cli):
         cli("init", "--from-trace", *traces, "--gpu-targets=cpu,gfx942", catalog=None).status == 0
     )
     new, old = (buildcfg.resolve(buildcfg.load(p)) for p in ("ck.toml", "traced/model.toml"))
+    old = require_within(old)  # its rules name no later epilogue, so only its lock leaves them out
     for pack, other in zip(new.packs, old.packs, strict=True):
         assert {i.kind for i in pack.instances} == {i.kind for i in other.instances}
 

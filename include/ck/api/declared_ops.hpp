@@ -64,6 +64,11 @@ inline Request conv_fwd_quant(const Tensor& out, const Tensor& x, const Tensor& 
       {"groups", groups}, {"zero_point", zero_point}, {"relu", relu}});
 }
 
+// a copy in another data type
+inline Request convert(const Tensor& out, const Tensor& x) {
+  return Request("convert", {{"out", out}, {"x", x}});
+}
+
 // a function of one or two broadcast arrays
 template <class Y = Tensor>  // or a number
 inline Request elementwise(const Tensor& out, const char* function, const Tensor& x,
@@ -136,6 +141,12 @@ inline Request reduce(const Tensor& out, const Tensor& x, const char* reduction,
       {"keepdims", keepdims}});
 }
 
+// each row divided by its root mean square, with optional gamma
+inline Request rmsnorm(const Tensor& out, const Tensor& x, const Tensor& gamma = {},
+      double eps = 1e-06) {
+  return Request("rmsnorm", {{"out", out}, {"x", x}, {"gamma", gamma}, {"eps", eps}});
+}
+
 // softmax along one axis
 inline Request softmax(const Tensor& out, const Tensor& x, int axis = -1) {
   return Request("softmax", {{"out", out}, {"x", x}, {"axis", axis}});
@@ -143,4 +154,6 @@ inline Request softmax(const Tensor& out, const Tensor& x, int axis = -1) {
 
 }  // namespace ops
 using ops::attention;
+using ops::convert;
+using ops::rmsnorm;
 }  // namespace ck_kernels

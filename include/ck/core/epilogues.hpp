@@ -67,6 +67,27 @@ struct bias_relu : Reads<1> {
   }
 };
 
+struct bias_gelu : Reads<1> {
+  template <class T>
+  static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars&) {
+    return gelu_exact(c + d0);
+  }
+};
+
+struct bias_fastgelu : Reads<1> {
+  template <class T>
+  static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars&) {
+    return gelu(c + d0);
+  }
+};
+
+struct bias_silu : Reads<1> {
+  template <class T>
+  static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars&) {
+    return silu(c + d0);
+  }
+};
+
 // For convolutions, where a run-time switch saves an instance of each tile.
 struct bias_activation : Reads<1> {
   template <class T>

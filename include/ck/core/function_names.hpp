@@ -20,9 +20,14 @@ enum class Function : int {
   tanh,
   exp,
   sqrt,
+  gelu_exact,
+  silu,
+  silu_multiply,
 };
 
-constexpr bool is_binary(Function function) { return function < Function::copy; }
+constexpr bool is_binary(Function function) {
+  return function < Function::copy || function == Function::silu_multiply;
+}
 
 enum class Reduction : int { sum, mean, max, min };
 

@@ -30,6 +30,9 @@ CK_INLINE void visit(Function function, Body body) {
     CK_FUNCTION(tanh, ck::tanh(x));
     CK_FUNCTION(exp, ck::exp(x));
     CK_FUNCTION(sqrt, ck::sqrt(x));
+    CK_FUNCTION(gelu_exact, ck::gelu_exact(x));
+    CK_FUNCTION(silu, ck::silu(x));
+    CK_FUNCTION(silu_multiply, ck::silu(x) * y);
   }
 #undef CK_FUNCTION
 }

@@ -215,6 +215,55 @@ CK_INLINE T gelu(T x) {
   return fast_divide(x, T(1) + ck::exp2(exponent));
 }
 
+namespace detail {
+
+// The coefficients start with the constant.
+template <Real T, class... Higher>
+CK_INLINE T polynomial(T x, double constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return T(constant);
+  } else {
+    return multiply_add(polynomial(x, higher...), x, T(constant));
+  }
+}
+
+// The normal distribution's tail beyond a >= 0. The polynomials are Chebyshev fits of
+// tail(a) exp(a^2 / 2) (a + 4) in (a - 4) / (a + 4), as far as the tail is a number of the type.
+template <Real T>
+CK_INLINE T normal_tail(T a) {
+  const T inverse = fast_divide(T(1), a + T(4)), q = multiply_add(inverse, T(-8), T(1));
+  const T envelope = ck::exp2(a * a * T(-log2_e<double> / 2)) * inverse;
+  if constexpr (RealFormat<T>::single) {
+    return envelope * polynomial(q, 0.755285173, -0.607897205, 0.387134148, -0.186510618,
+                                 0.0604405162, -0.00758433282, -0.00368264699, 0.00160431281,
+                                 0.000434930021);
+  } else {
+    return envelope *
+           polynomial(q, 0.7552851304157515, -0.607896641971891, 0.3871374007422045,
+                      -0.1865218579597736, 0.06039657489137532, -0.00754018896310587,
+                      -0.003479692374410255, 0.0016308184055919227, 0.00013334436347723014,
+                      -0.00023109452349699203, -1.9084176255120743e-06, 3.514272874233549e-05,
+                      7.166154819147747e-07, -5.914380081034766e-06, -6.277422341697653e-07,
+                      1.0109156422074605e-06, 2.654359145965975e-07, -1.4350074067758307e-07,
+                      -7.548408794530701e-08, 7.275819365679484e-09, 1.1778492581634052e-08,
+                      2.1976330925973466e-09);
+  }
+}
+
+}  // namespace detail
+
+// x (1 + erf(x / sqrt 2)) / 2, without that form's cancellation for negative x.
+template <Real T>
+CK_INLINE T gelu_exact(T x) {
+  const T tail = detail::normal_tail(ck::abs(x));
+  return x * select(x > 0, T(1) - tail, tail);
+}
+
+template <Real T>
+CK_INLINE T silu(T x) {
+  return fast_divide(x, T(1) + ck::fast_exp(-x));
+}
+
 // These three pass NaN on.
 template <class T>
 CK_INLINE T relu(T x) {

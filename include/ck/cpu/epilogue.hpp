@@ -73,11 +73,7 @@ struct Destination {
     produce(context, part_from(out, rows.first, columns.first), rows.count, columns.count,
             out_buffer, [&](const Block<Sum>& target) {
               piece.out = target;
-#ifdef __x86_64__
-              if (context.instruction_set == InstructionSet::avx512) return apply_avx512(piece);
-              if (context.instruction_set == InstructionSet::avx2) return apply_avx2(piece);
-#endif
-              apply(piece);
+              vectorized(context, [piece]() CK_ALWAYS_INLINE { apply(piece); });
             });
   }
 
@@ -94,14 +90,6 @@ struct Destination {
       }
     }
   }
-
-#ifdef __x86_64__
-  [[gnu::target("avx2")]] static void apply_avx2(const Piece& piece) { apply(piece); }
-  [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] static void apply_avx512(
-      const Piece& piece) {
-    apply(piece);
-  }
-#endif
 };
 
 }  // namespace ck::cpu

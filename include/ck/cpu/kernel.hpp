@@ -27,6 +27,25 @@ CK_INLINE const Routines<real_t<T>>& routines(const Context& context) {
   }
 }
 
+#ifdef __x86_64__
+namespace detail {
+[[gnu::target("avx2")]] void with_avx2(const auto& loops) { loops(); }
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void with_avx512(const auto& loops) {
+  loops();
+}
+}  // namespace detail
+#endif
+
+// Runs a unit's own loops, a lambda marked CK_ALWAYS_INLINE, with the machine's widest vectors.
+template <class Loops>
+void vectorized([[maybe_unused]] const Context& context, const Loops& loops) {
+#ifdef __x86_64__
+  if (context.instruction_set == InstructionSet::avx512) return detail::with_avx512(loops);
+  if (context.instruction_set == InstructionSet::avx2) return detail::with_avx2(loops);
+#endif
+  loops();
+}
+
 template <class T>
 constexpr Storage storage_of() {
 #define CK_ROW(name) \

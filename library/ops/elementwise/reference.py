@@ -3,12 +3,15 @@ from collections.abc import Callable
 import numpy as np
 
 from buildcfg.verify import Array
-from buildcfg.verify.library.epilogues import gelu
+from buildcfg.verify.library.epilogues import gelu, gelu_exact, silu
 
 _NOT_IN_NUMPY: dict[str, Callable[..., Array]] = {
     "relu": lambda x: np.maximum(x, 0),
     "gelu": gelu,
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "gelu_exact": gelu_exact,
+    "silu": silu,
+    "silu_multiply": lambda x, y: silu(x) * y,
 }
 
 
@@ -24,5 +27,5 @@ def inputs(function: str, x: Array, y: Array) -> dict[str, Array]:
 
 
 def slack(out: Array, function: str, x: Array) -> Array:
-    # The tanh form of gelu cancels for negative x.
-    return (4 + 2 * abs(x)) * abs(x if function == "gelu" else out)
+    # The usual formulas for gelu cancel for negative x.
+    return (4 + 2 * abs(x)) * abs(x if function.startswith("gelu") else out)

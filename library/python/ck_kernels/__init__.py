@@ -65,6 +65,7 @@ __all__ += [
     "conv_bwd_weight",
     "conv_fwd",
     "conv_fwd_quant",
+    "convert",
     "elementwise",
     "gemm_add_add_layernorm",
     "gemm_bias_add_reduce",
@@ -74,6 +75,7 @@ __all__ += [
     "layernorm",
     "normalize",
     "reduce",
+    "rmsnorm",
     "softmax",
 ]
 # end derived

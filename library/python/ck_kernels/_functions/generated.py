@@ -19,6 +19,7 @@ __all__ = [
     "conv_bwd_weight",
     "conv_fwd",
     "conv_fwd_quant",
+    "convert",
     "elementwise",
     "gemm_add_add_layernorm",
     "gemm_bias_add_reduce",
@@ -28,6 +29,7 @@ __all__ = [
     "layernorm",
     "normalize",
     "reduce",
+    "rmsnorm",
     "softmax",
 ]
 
@@ -87,7 +89,7 @@ _BATCHED_GEMM_MULTI_D = Op(
     written=('out',),
     results=('out',),
     parameters=('epilogue', 'alpha', 'beta'),
-    choices={'epilogue': ('bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear')},
+    choices={'epilogue': ('bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear', 'bias_gelu', 'bias_fastgelu', 'bias_silu')},
 )
 
 
@@ -97,7 +99,7 @@ def batched_gemm_multi_d(
     d0: Array,
     d1: Array | None = None,
     *,
-    epilogue: Literal['bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear'] | str | None = None,
+    epilogue: Literal['bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear', 'bias_gelu', 'bias_fastgelu', 'bias_silu'] | str | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     out: Array | None = None,
@@ -111,7 +113,8 @@ def batched_gemm_multi_d(
         b: (..., k, n); of the type of `a`.
         d0: For int8 inputs, int32. Broadcasts to the result; of the result's type.
         d1: Broadcasts to the result; of the result's type.
-        epilogue: One of 'bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear'.
+        epilogue: One of 'bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear',
+            'bias_gelu', 'bias_fastgelu', 'bias_silu'.
         out: (..., m, n).
     """
     _values = (
@@ -307,6 +310,36 @@ def conv_fwd_quant(
     return _result
 
 
+_CONVERT = Op(
+    name='convert',
+    operands=('out', 'x'),
+    required=('x',),
+    written=('out',),
+    results=('out',),
+)
+
+
+def convert(
+    x: ArrayT,
+    *,
+    out_dtype: Any = None,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns `x` in the data type of `out_dtype` or `out`, rounded to nearest even.
+
+    As in PyTorch, fp64 reaches the 16-bit types by way of fp32.
+
+    Args:
+        x: (...).
+        out_dtype: The result's data type, where the inputs allow several.
+        out: (...); may be `x` itself.
+    """
+    _result: ArrayT = _run((_CONVERT, (), device, instance, out_dtype), [out, x])
+    return _result
+
+
 _ELEMENTWISE = Op(
     name='elementwise',
     operands=('out', 'x', 'y'),
@@ -314,12 +347,12 @@ _ELEMENTWISE = Op(
     written=('out',),
     results=('out',),
     parameters=('function', 'y'),
-    choices={'function': ('add', 'subtract', 'multiply', 'divide', 'maximum', 'minimum', 'copy', 'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt')},
+    choices={'function': ('add', 'subtract', 'multiply', 'divide', 'maximum', 'minimum', 'copy', 'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt', 'gelu_exact', 'silu', 'silu_multiply')},
 )
 
 
 def elementwise(
-    function: Literal['add', 'subtract', 'multiply', 'divide', 'maximum', 'minimum', 'copy', 'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt'],
+    function: Literal['add', 'subtract', 'multiply', 'divide', 'maximum', 'minimum', 'copy', 'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt', 'gelu_exact', 'silu', 'silu_multiply'],
     x: ArrayT,
     y: Array | float | None = None,
     *,
@@ -331,8 +364,9 @@ def elementwise(
 
     Args:
         function: One of 'add', 'subtract', 'multiply', 'divide', 'maximum', 'minimum', 'copy',
-            'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt'. `gelu` is the
-            tanh form.
+            'negative', 'abs', 'relu', 'gelu', 'sigmoid', 'tanh', 'exp', 'sqrt', 'gelu_exact',
+            'silu', 'silu_multiply'. `gelu` is the tanh form, and `silu_multiply` is `silu(x) *
+            y`.
         x: (...).
         y: A number is taken in fp32, or for fp64 in fp64. (...); of the type of `x`; or a number.
         out: (...); of the type of `x`; may be `x` or `y` itself.
@@ -434,7 +468,7 @@ _GEMM_MULTI_D = Op(
     written=('out',),
     results=('out',),
     parameters=('epilogue', 'alpha', 'beta'),
-    choices={'epilogue': ('bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear')},
+    choices={'epilogue': ('bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear', 'bias_gelu', 'bias_fastgelu', 'bias_silu')},
 )
 
 
@@ -444,7 +478,7 @@ def gemm_multi_d(
     d0: Array,
     d1: Array | None = None,
     *,
-    epilogue: Literal['bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear'] | str | None = None,
+    epilogue: Literal['bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear', 'bias_gelu', 'bias_fastgelu', 'bias_silu'] | str | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     out: Array | None = None,
@@ -458,7 +492,8 @@ def gemm_multi_d(
         b: (k, n); of the type of `a`.
         d0: For int8 inputs, int32. Broadcasts to the result; of the result's type.
         d1: Broadcasts to the result; of the result's type.
-        epilogue: One of 'bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear'.
+        epilogue: One of 'bias', 'bias_relu', 'add_add', 'add_add_fastgelu', 'bilinear',
+            'bias_gelu', 'bias_fastgelu', 'bias_silu'.
         out: (m, n).
     """
     _values = (
@@ -658,6 +693,39 @@ def reduce(
         _check.flag('keepdims', keepdims),
     )
     _result: ArrayT = _run((_REDUCE, _values, device, instance, None), [out, x])
+    return _result
+
+
+_RMSNORM = Op(
+    name='rmsnorm',
+    operands=('out', 'x', 'gamma'),
+    required=('x',),
+    written=('out',),
+    results=('out',),
+    parameters=('eps',),
+)
+
+
+def rmsnorm(
+    x: ArrayT,
+    gamma: Array | None = None,
+    eps: float = 1e-06,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns `x / sqrt(mean(x**2) + eps) * gamma`, along the last axis.
+
+    Args:
+        x: (..., n).
+        gamma: Broadcasts to the result; of the type of `x`.
+        out: (..., n); of the type of `x`; may be `x` itself.
+    """
+    _values = (
+        _check.real('eps', eps),
+    )
+    _result: ArrayT = _run((_RMSNORM, _values, device, instance, None), [out, x, gamma])
     return _result
 
 
