@@ -32,6 +32,11 @@ def tracers(torch):
         "export": lambda f, x: torch.export.export(module(f), (x,), strict=False),
         "fx": lambda f, x: torch.fx.symbolic_trace(module(f)),
         "fake mode": with_fakes,
+    }
+
+
+def transforms(torch):
+    return {
         "vmap": lambda f, x: torch.vmap(f)(x[None]),
         "grad": lambda f, x: torch.func.grad(lambda y: f(y).sum())(x),
         "jvp": lambda f, x: torch.func.jvp(f, (x,), (x,)),
@@ -40,31 +45,51 @@ def tracers(torch):
 
 
 @pytest.mark.filterwarnings("ignore:. requires a gradient")
-def test_every_tracer_is_refused_even_after_an_eager_call(ck, torch, a):
+def test_every_transform_is_refused_even_after_an_eager_call(ck, torch, a):
     out = torch.empty_like(a)
     for function in (
         lambda x: ck.softmax(x) * 2,
         lambda x: ck.elementwise("add", a, x, out=out),
     ):
         function(a)
-        for name, trace in tracers(torch).items():
+        for name, transform in transforms(torch).items():
             with pytest.raises(ck.ArgumentError, match=r"being traced|no memory|forward-mode"):
-                trace(function, a)
+                transform(function, a)
                 pytest.fail(f"{name} ran")
 
 
-def test_torch_compile_runs_the_op_between_its_graphs(ck, torch, a):
+def test_every_tracer_records_the_call_even_after_an_eager_one(ck, torch, a):
+    def function(x):
+        return ck.elementwise("add", ck.softmax(x), 2, out=torch.empty_like(x))
+
+    function(a)
+    for name, trace in tracers(torch).items():
+        graph = trace(function, a)
+        if name != "fake mode":
+            graph = graph.module() if name == "export" else graph
+            torch.testing.assert_close(graph(a * 2), (a * 2).softmax(-1) + 2, msg=name)
+
+
+def test_a_call_with_a_numpy_array_cannot_be_traced(ck, torch, a):
+    b = a.numpy()
+    for name, trace in tracers(torch).items():
+        with pytest.raises(ck.ArgumentError, match="being traced"):
+            trace(lambda x: ck.gemm(x, b), a)
+            pytest.fail(f"{name} ran")
+
+
+def test_torch_compile_makes_one_graph(ck, torch, a):
     def model(x):
         product, mean, _ = ck.gemm_reduce(x + 1, x.T)
         ck.elementwise("add", product, 3, out=product)
         return ck.softmax(product / 50) * mean
 
-    compiled = torch.compile(model, backend="aot_eager")
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
     for x in (a, a + 1, a[:4]):
         torch.testing.assert_close(compiled(x), model(x))
 
 
-def test_a_custom_op_can_be_traced_as_the_error_says(ck, torch, a):
+def test_a_users_custom_op_may_call_a_function(ck, torch, a):
     @torch.library.custom_op("ck_test::softmax", mutates_args=())
     def softmax(x: torch.Tensor) -> torch.Tensor:
         return ck.softmax(x)
@@ -84,8 +109,7 @@ def test_modes_that_only_watch_are_no_obstacle(ck, torch, a):
 
 def test_a_lost_gradient_is_announced_at_the_callers_line(ck, torch, a):
     hidden = torch.nn.Parameter(a) * 2
-    ck.gemm(a, a)
-    for first in (a, a, a.numpy()):
+    for first in (a.numpy(), a.numpy()):
         with pytest.warns(UserWarning, match=r"b requires a gradient.*backward\(\)") as caught:
             result = ck.gemm(first, hidden)
         assert [each.filename for each in caught] == [__file__]
@@ -122,7 +146,6 @@ def test_a_forward_mode_gradient_is_refused(ck, torch, a):
 
 
 def test_tensors_without_memory_are_refused_in_every_place(ck, torch, a):
-    from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.distributed.tensor import DeviceMesh, Replicate, distribute_tensor
     from torch.testing._internal.two_tensor import TwoTensor
 
@@ -146,7 +169,6 @@ def test_tensors_without_memory_are_refused_in_every_place(ck, torch, a):
     for tensor in (
         sharded,
         TwoTensor(a, a)[4:],
-        FakeTensorMode().from_tensor(a)[4:],
         a.to("meta")[4:],
         torch._efficientzerotensor(6, 6)[4:],
         plain.to_sparse_csr(),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ck_kernels import _devices, _dtypes, _runtime, _staging
 from ck_kernels._arrays import kind_of, rank_of
 from ck_kernels._arrays.kind import NativeKind
+from ck_kernels._arrays.outline import OutlineKind
 from ck_kernels._arrays.view import Layout, View
 from ck_kernels._errors import ArgumentError, DtypeError
 from ck_kernels._record import Op, Record, Value
@@ -58,7 +59,7 @@ class Call:
         """Returns the record that ran."""
         for kind in dict.fromkeys(self.kinds.values()):
             if isinstance(kind, NativeKind) and kind.before_read:
-                kind.before_read(self.arrays, self.inputs_of(kind))
+                kind.before_read(self.arrays, self._inputs_of(kind))
         runtime = _runtime.library()
         for other in self.other_streams:
             _runtime.check(runtime.ck_stream_wait(self.device, self.stream, other))
@@ -66,6 +67,9 @@ class Call:
             self._take(slot)
         self._provide_results()
         record = self._record(self.placed)
+        if isinstance(self.kind, OutlineKind):
+            self.arrays[0].record = record
+            return record
         self._announce_writes()
         record.run()
         for slot in self.written:
@@ -90,7 +94,7 @@ class Call:
             and all(v is None or v.owner is a for v, a in zip(self.views, self.arrays, strict=True))
         )
 
-    def inputs_of(self, kind: NativeKind) -> tuple[tuple[int, str], ...]:
+    def _inputs_of(self, kind: NativeKind) -> tuple[tuple[int, str], ...]:
         """The slot and the name of each."""
         slots = (s for s, each in self.kinds.items() if each is kind and s not in self.written)
         return tuple((slot, self.request.op.operands[slot]) for slot in slots)

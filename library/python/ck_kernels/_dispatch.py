@@ -25,7 +25,6 @@ class _Plan:
         self.fields, self.pack = record.fields, record.pack
         self.launch = _runtime.library().ck_request_run
         self.address, self.stream = kind.address, kind.stream_getter(call.device)
-        self.before_read, self.inputs = kind.before_read, call.inputs_of(kind)
         self.allocators = tuple(call.allocators.items())
         self.slots = record.addresses
         self.outs = tuple(
@@ -48,8 +47,6 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     except (KeyError, AttributeError, TypeError, RuntimeError):  # new, or Call will explain it
         pass
     else:
-        if plan.before_read:
-            plan.before_read(arrays, plan.inputs)
         for slot, allocate in plan.allocators:
             arrays[slot] = allocate()
         for before_write, slot, name in plan.outs:
@@ -76,5 +73,6 @@ def _run_anew(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     if isinstance(call.kind, NativeKind) and call.repeatable:
         if len(_plans) >= _MAX_PLANS:
             _plans.clear()
-        _plans[call.kind.key(request, given)] = _Plan(call, call.kind, record)
+        if (key := call.kind.key(request, given)) is not None:
+            _plans[key] = _Plan(call, call.kind, record)
     return arrays[0]

@@ -55,7 +55,7 @@ class Record:
         instance: Any,
         stream: int,
     ) -> None:
-        self._op, self._device = op, next(view.device for view in views if view)
+        self.op, self._device = op, next(view.device for view in views if view)
         pairs = zip(op.parameters, values, strict=True)
         given = [_parameter(name, value) for name, value in pairs if value is not None]
         pinned = None if instance is None else _instance_id(instance)
@@ -77,12 +77,18 @@ class Record:
         if _runtime.library().ck_request_run(self.pack(*self.fields)) != _abi.OK:
             raise self.error()
 
+    def choose(self) -> None:
+        """Raises what `run` would, had it no kernel for the call."""
+        chosen = ctypes.c_void_p()
+        if _runtime.library().ck_request_choose(self.pack(*self.fields), chosen) != _abi.OK:
+            raise self.error()
+
     def error(self) -> Exception:
-        return _runtime.last_error(self._op.name if self._op.composed else "", self._device)
+        return _runtime.last_error(self.op.name if self.op.composed else "", self._device)
 
     def result(self, slot: int) -> Layout:
         tensor = ctypes.create_string_buffer(_abi.POINTER_BYTES + _abi.TENSOR_LAYOUT.size)
-        name, shape_from = self._op.operands[slot].encode(), self._op.shape_from
+        name, shape_from = self.op.operands[slot].encode(), self.op.shape_from
         if _runtime.library().ck_request_result(self.pack(*self.fields), name, tensor) != _abi.OK:
             error = self.error()
             if shape_from and type(error) is ArgumentError:

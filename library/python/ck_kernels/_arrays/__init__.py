@@ -13,6 +13,7 @@ from ck_kernels._arrays.cupy_kind import CupyKind
 from ck_kernels._arrays.foreign_kind import ForeignKind
 from ck_kernels._arrays.kind import Kind, NativeKind
 from ck_kernels._arrays.numpy_kind import NumpyKind
+from ck_kernels._arrays.outline import Outline, OutlineKind
 from ck_kernels._arrays.torch_kind import TorchKind, being_traced
 from ck_kernels._errors import DtypeError
 
@@ -52,6 +53,8 @@ def _classify(array: Any, name: str) -> type[Kind]:
         raise DtypeError(f"{name} is a masked array, and no kernel reads masks; pass its .filled()")
     if isinstance(array, (np.ndarray, np.generic)):
         return NumpyKind
+    if isinstance(array, Outline):
+        return OutlineKind
     if _is_instance(array, "torch.fx", "Proxy"):
         raise being_traced(name)
     if _is_instance(array, "torch._subclasses.fake_tensor", "FakeTensor"):

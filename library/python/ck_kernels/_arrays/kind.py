@@ -34,7 +34,8 @@ class NativeKind(Kind):
     """A library that is known here: its arrays are read directly, and its streams are followed."""
 
     address: Callable[[Any], int]  # of an array's first element
-    # Optional: called first, with a call's arrays and the slot and name of this kind's inputs.
+    # Optional: called first on the general path, with a call's arrays and the slot and name of this
+    # kind's inputs.
     before_read: Callable[[Sequence[Any], Sequence[tuple[int, str]]], None] | None = None
     # Optional: called with an `out` and its name, before that is written.
     before_write: Callable[[Any, str], None] | None = None
@@ -44,6 +45,7 @@ class NativeKind(Kind):
         """The request and all that `view` reads but the addresses; never equal to another kind's.
 
         It runs in every call, so it must be quick. An array of another kind may make it raise.
+        None sends the call down the general path.
         """
 
     @abc.abstractmethod

@@ -26,6 +26,8 @@ class TorchKind(NativeKind):
         self.before_write = self._record_write
 
     def key(self, request: Hashable, arrays: Sequence[Any]) -> Hashable:
+        if self._forward_ad._current_level >= 0:  # the general path looks for tangents
+            return None
         key: list[Any] = [request]
         for t in arrays:
             if t is None:
@@ -84,10 +86,8 @@ class TorchKind(NativeKind):
         return lambda: self._torch.cuda.current_stream(ordinal).cuda_stream
 
     def _check_recorders(self, arrays: Sequence[Any], inputs: Sequence[tuple[int, str]]) -> None:
-        """A kernel runs behind PyTorch's back, so whatever records its operators would miss it."""
-        core = self._core
-        in_a_mode = core._len_torch_dispatch_stack() or core._len_torch_function_stack()
-        if core._is_tracing() or (in_a_mode and _is_making_a_graph()):
+        """For the calls that torch.ops.ck cannot take, which run behind PyTorch's back."""
+        if is_making_a_graph(self._torch):
             raise being_traced(inputs[0][1])
         for slot, name in inputs:
             if arrays[slot].requires_grad and self._torch.is_grad_enabled():
@@ -108,7 +108,7 @@ class TorchKind(NativeKind):
         """Keeps autograd from using values that a kernel has replaced."""
         if array.requires_grad and self._torch.is_grad_enabled():
             raise ArgumentError(
-                f"{name} requires a gradient, and ck_kernels records none; "
+                f"{name} requires a gradient, and none of the inputs does; "
                 "call it under torch.no_grad(), or pass another tensor"
             )
         if self._forward_ad._current_level >= 0:
@@ -122,16 +122,25 @@ class TorchKind(NativeKind):
 def being_traced(name: str) -> DtypeError:
     return DtypeError(
         f"{name} is being traced or exported, and the graph would lack this call of ck_kernels; "
-        "call it eagerly, or wrap it in a torch.library.custom_op"
+        "make all of its arrays PyTorch tensors"
     )
 
 
-def _is_making_a_graph() -> bool:
+def is_making_a_graph(torch: Any) -> bool:
     """Other modes, such as a counter of operations, only watch."""
-    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    core = sys.modules["torch"]._C
-    fakes = core._get_dispatch_mode(core._TorchDispatchModeKey.FAKE)
-    return fakes is not None or (proxies is not None and proxies.get_proxy_mode() is not None)
+    core, proxies = torch._C, sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if core._is_tracing() or core._get_dispatch_mode(core._TorchDispatchModeKey.FAKE) is not None:
+        return True
+    return proxies is not None and proxies.get_proxy_mode() is not None
+
+
+def has_transform(torch: Any, tensors: Sequence[Any]) -> bool:
+    """Whether torch.func or a forward-mode gradient is at work. No op has a rule for those."""
+    if torch._C._are_functorch_transforms_active():
+        return True
+    forward_ad = torch.autograd.forward_ad
+    tangents = (forward_ad.unpack_dual(each).tangent for each in tensors)
+    return forward_ad._current_level >= 0 and any(each is not None for each in tangents)
 
 
 def _check_memory(array: Any, name: str, layout: Layout) -> None:
@@ -159,8 +168,8 @@ def _warn_of_lost_gradient(name: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("ck_kernels."):
         frame, level = frame.f_back, level + 1
     warnings.warn(
-        f"{name} requires a gradient, and ck_kernels records none: backward() will not reach it, "
-        "or the layers before it, through this call. For inference, call it under "
-        "torch.no_grad(); to train, wrap it in a torch.autograd.Function",
+        f"{name} requires a gradient, and a call with other kinds of array records none: "
+        "backward() will not reach it, or the layers before it. For inference, call it under "
+        "torch.no_grad(); to train, make all of its arrays PyTorch tensors",
         stacklevel=level,
     )

@@ -4,11 +4,13 @@
 # ruff: noqa: E501
 from __future__ import annotations
 
+from builtins import hasattr as _hasattr
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from ck_kernels._dispatch import run as _run
 from ck_kernels._functions import arguments as _check
+from ck_kernels._functions import routing as _routing
 from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceLike
 from ck_kernels._record import Op
 
@@ -74,6 +76,8 @@ def attention(
         scale: By default, one over the square root of the size.
         out: (..., heads, queries, value size). Of the type of `q`.
     """
+    if _hasattr(q, 'requires_grad') and _routing.is_recorded(out, q, k, v, mask):
+        return _routing.as_operator('attention', q=q, k=k, v=v, mask=mask, is_causal=is_causal, scale=scale, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.flag('is_causal', is_causal),
         None if scale is None else _check.real('scale', scale),
@@ -117,6 +121,8 @@ def batched_gemm_multi_d(
             'bias_gelu', 'bias_fastgelu', 'bias_silu'.
         out: (..., m, n).
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b, d0, d1):
+        return _routing.as_operator('batched_gemm_multi_d', a=a, b=b, d0=d0, d1=d1, epilogue=epilogue, alpha=alpha, beta=beta, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         None if epilogue is None else _check.choice('epilogue', epilogue, _BATCHED_GEMM_MULTI_D),
         _check.real('alpha', alpha),
@@ -161,6 +167,8 @@ def conv_bwd_data(
         bias: (C,), or anything else that broadcasts to the result. Of the result's type.
         relu: Whether negative values become zero, after the bias is added.
     """
+    if _hasattr(dy, 'requires_grad') and _routing.is_recorded(out, dy, w, bias):
+        return _routing.as_operator('conv_bwd_data', dy=dy, w=w, input_shape=input_shape, stride=stride, padding=padding, dilation=dilation, groups=groups, bias=bias, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
         _check.integers('padding', padding),
@@ -203,6 +211,8 @@ def conv_bwd_weight(
         dy: (N, K, spatial...), the gradient of the forward result. Of the type of `x`.
         weight_shape: The shape of `w`.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, dy):
+        return _routing.as_operator('conv_bwd_weight', x=x, dy=dy, weight_shape=weight_shape, stride=stride, padding=padding, dilation=dilation, groups=groups, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
         _check.integers('padding', padding),
@@ -249,6 +259,8 @@ def conv_fwd(
             result's type.
         relu: Whether negative values become zero, after the bias is added.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, w, bias):
+        return _routing.as_operator('conv_fwd', x=x, w=w, bias=bias, stride=stride, padding=padding, dilation=dilation, groups=groups, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
         _check.integers('padding', padding),
@@ -296,6 +308,8 @@ def conv_fwd_quant(
         relu: Whether negative values become zero, before the zero point is added.
         out: Of type int8.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, w, bias, scale):
+        return _routing.as_operator('conv_fwd_quant', x=x, w=w, scale=scale, bias=bias, stride=stride, padding=padding, dilation=dilation, groups=groups, zero_point=zero_point, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     scale, _scale_ = _check.array_or_number('scale', scale, True)
     _values = (
         _check.integers('stride', stride),
@@ -336,6 +350,8 @@ def convert(
         out_dtype: The result's data type, where the inputs allow several.
         out: (...); may be `x` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x):
+        return _routing.as_operator('convert', x=x, out_dtype=out_dtype, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _result: ArrayT = _run((_CONVERT, (), device, instance, out_dtype), [out, x])
     return _result
 
@@ -371,6 +387,8 @@ def elementwise(
         y: A number is taken in fp32, or for fp64 in fp64. (...); of the type of `x`; or a number.
         out: (...); of the type of `x`; may be `x` or `y` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, y):
+        return _routing.as_operator('elementwise', function=function, x=x, y=y, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     y, _y_ = _check.array_or_number('y', y, False)
     _values = (
         _check.choice('function', function, _ELEMENTWISE),
@@ -415,6 +433,8 @@ def gemm_add_add_layernorm(
         beta: Broadcasts to the result; of the type of `a`.
         out: (m, n); of the type of `a`.
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b, d0, d1, gamma, beta):
+        return _routing.as_operator('gemm_add_add_layernorm', a=a, b=b, d0=d0, d1=d1, gamma=gamma, beta=beta, eps=eps, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.real('eps', eps),
     )
@@ -455,6 +475,8 @@ def gemm_bias_add_reduce(
         mean: (m,); of type fp32.
         mean_square: (m,); of type fp32.
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b, bias, d):
+        return _routing.as_operator('gemm_bias_add_reduce', a=a, b=b, bias=bias, d=d, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     out, mean, mean_square = _check.results(out, _GEMM_BIAS_ADD_REDUCE)
     _arrays: list[Any] = [out, a, b, bias, d, mean, mean_square]
     _run((_GEMM_BIAS_ADD_REDUCE, (), device, instance, None), _arrays)
@@ -496,6 +518,8 @@ def gemm_multi_d(
             'bias_gelu', 'bias_fastgelu', 'bias_silu'.
         out: (m, n).
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b, d0, d1):
+        return _routing.as_operator('gemm_multi_d', a=a, b=b, d0=d0, d1=d1, epilogue=epilogue, alpha=alpha, beta=beta, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         None if epilogue is None else _check.choice('epilogue', epilogue, _GEMM_MULTI_D),
         _check.real('alpha', alpha),
@@ -537,6 +561,8 @@ def gemm_quant(
         relu: Whether negative values become zero, before the zero point is added.
         out: (m, n); of type int8.
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b, bias, scale):
+        return _routing.as_operator('gemm_quant', a=a, b=b, scale=scale, bias=bias, zero_point=zero_point, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     scale, _scale_ = _check.array_or_number('scale', scale, True)
     _values = (
         _check.integer('zero_point', zero_point),
@@ -576,6 +602,8 @@ def gemm_reduce(
         mean: (m,); of type fp32.
         mean_square: (m,); of type fp32.
     """
+    if _hasattr(a, 'requires_grad') and _routing.is_recorded(out, a, b):
+        return _routing.as_operator('gemm_reduce', a=a, b=b, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     out, mean, mean_square = _check.results(out, _GEMM_REDUCE)
     _arrays: list[Any] = [out, a, b, mean, mean_square]
     _run((_GEMM_REDUCE, (), device, instance, None), _arrays)
@@ -610,6 +638,8 @@ def layernorm(
         beta: Broadcasts to the result; of the type of `x`.
         out: (..., n); of the type of `x`; may be `x` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, gamma, beta):
+        return _routing.as_operator('layernorm', x=x, gamma=gamma, beta=beta, eps=eps, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.real('eps', eps),
     )
@@ -650,6 +680,8 @@ def normalize(
         beta: Broadcasts to the result; of the type of `x`.
         out: (..., n); of the type of `x`; may be `x` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, mean, mean_square, gamma, beta):
+        return _routing.as_operator('normalize', x=x, mean=mean, mean_square=mean_square, gamma=gamma, beta=beta, eps=eps, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.real('eps', eps),
     )
@@ -687,6 +719,8 @@ def reduce(
         reduction: One of 'sum', 'mean', 'max', 'min'.
         out: Of the type of `x`.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x):
+        return _routing.as_operator('reduce', x=x, reduction=reduction, axis=axis, keepdims=keepdims, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.choice('reduction', reduction, _REDUCE),
         _check.axes('axis', axis, 'x', x),
@@ -722,6 +756,8 @@ def rmsnorm(
         gamma: Broadcasts to the result; of the type of `x`.
         out: (..., n); of the type of `x`; may be `x` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, gamma):
+        return _routing.as_operator('rmsnorm', x=x, gamma=gamma, eps=eps, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.real('eps', eps),
     )
@@ -755,6 +791,8 @@ def softmax(
         x: (...).
         out: (...); of the type of `x`; may be `x` itself.
     """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x):
+        return _routing.as_operator('softmax', x=x, axis=axis, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integer('axis', axis),
     )

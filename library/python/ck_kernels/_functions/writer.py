@@ -18,11 +18,13 @@ if TYPE_CHECKING:
 IMPORTS = """\
 from __future__ import annotations
 
+from builtins import hasattr as _hasattr
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from ck_kernels._dispatch import run as _run
 from ck_kernels._functions import arguments as _check
+from ck_kernels._functions import routing as _routing
 from ck_kernels._functions.arguments import Array, ArrayT, DeviceLike, InstanceLike
 from ck_kernels._record import Op
 """
@@ -90,7 +92,10 @@ class Function:
         returned = ", ".join(["ArrayT"] * len(self._results))
         returned = f"tuple[{returned}]" if len(self._results) > 1 else returned
         signature = "".join(f"    {each},\n" for each in (*positional, "*", *keywords))
-        body = "\n".join([self._docstring(positional + keywords), *self._statements()])
+        everything = positional + keywords
+        body = "\n".join(
+            [self._docstring(everything), *self._route(everything), *self._statements()]
+        )
         return (
             f"{self._constant} = {self._description()}\n\n\n"
             f"def {self._op['name']}(\n{signature}) -> {returned}:\n"
@@ -166,6 +171,15 @@ class Function:
             "composed": bool(self._declaration.steps),
         }
         return "Op(\n" + "".join(f"    {k}={v!r},\n" for k, v in fields.items() if v) + ")"
+
+    def _route(self, arguments: list[Argument]) -> list[str]:
+        inputs = ", ".join(name for name in self._operands if name not in self._written)
+        passed = ", ".join(f"{each.name}={each.name}" for each in arguments)
+        return [
+            f"if _hasattr({self._first}, 'requires_grad') and _routing.is_recorded(out, {inputs}):",
+            f"    return _routing.as_operator({self._op['name']!r}, {passed})"
+            "  # type: ignore[no-any-return]",
+        ]
 
     def _statements(self) -> list[str]:
         lines, values = [], []

@@ -1,0 +1,113 @@
+"""Our ops, written with PyTorch's. Those without a gradient of their own get it from here."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+import torch
+from torch.nn import functional
+
+from ck_kernels import ops
+from ck_kernels.torch.calls import Tensor
+
+ACTIVATIONS: Final[dict[str, Callable[[Tensor], Tensor]]] = {
+    "relu": torch.relu,
+    "gelu": functional.gelu,
+    "gelu_tanh": functools.partial(functional.gelu, approximate="tanh"),
+    "silu": functional.silu,
+}
+_FUNCTIONS: Final[dict[str, Callable[..., Tensor]]] = {
+    "copy": torch.clone,
+    "gelu": ACTIVATIONS["gelu_tanh"],
+}
+_REDUCTIONS: Final = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}
+
+
+def _wide(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def _scaled(x: Tensor, gamma: Tensor | None, beta: Tensor | None) -> Tensor:
+    x = x if gamma is None else x * gamma
+    return x if beta is None else x + beta
+
+
+def elementwise(function: str, x: Tensor, y: Tensor | float | None) -> Tensor:
+    formula = _FUNCTIONS.get(function) or getattr(torch, function)
+    if y is None:
+        return formula(x)
+    return formula(_wide(x), y if isinstance(y, torch.Tensor) else _wide(x).new_full((), y))
+
+
+def reduce(x: Tensor, reduction: str, axis: Sequence[int] | None, keepdims: bool) -> Tensor:
+    axes = list(range(x.ndim) if axis is None else axis)
+    # To PyTorch, no axes are all axes.
+    return _REDUCTIONS[reduction](x, axes, keepdims) if axes else x.clone()
+
+
+def softmax(x: Tensor, axis: int) -> Tensor:
+    return x.softmax(axis)
+
+
+def layernorm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, eps: float) -> Tensor:
+    row = x.shape[-1:]
+    if all(each is None or each.shape == row for each in (gamma, beta)):
+        return functional.layer_norm(x, row, gamma, beta, eps)
+    return _scaled(functional.layer_norm(_wide(x), row, eps=eps), gamma, beta)
+
+
+def normalize(
+    x: Tensor,
+    mean: Tensor,
+    mean_square: Tensor | None,
+    gamma: Tensor | None,
+    beta: Tensor | None,
+    eps: float,
+) -> Tensor:
+    if mean_square is None:
+        return layernorm(x, gamma, beta, eps)
+    mean, mean_square = (each.reshape(*x.shape[:-1], 1) for each in (mean, mean_square))
+    variance = (mean_square - mean * mean).clamp(min=0)
+    return _scaled((x - mean) * torch.rsqrt(variance + eps), gamma, beta)
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
+    grouped = bool(min(q.ndim, k.ndim) > 2 and 1 < k.shape[-3] < q.shape[-3])
+    if mask is not None and mask.ndim < 2:
+        mask = mask.expand(q.shape[-2], k.shape[-2])
+    return functional.scaled_dot_product_attention(q, k, v, mask, enable_gqa=grouped, **options)
+
+
+def _with_statistics(c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return c, c.float().mean(-1), c.float().square().mean(-1)
+
+
+# The products in these stay ours, and so do their gradients.
+def gemm_reduce(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return _with_statistics(ops.gemm(a, b))
+
+
+def gemm_bias_add_reduce(a: Tensor, b: Tensor, bias: Tensor, d: Tensor) -> tuple[Tensor, ...]:
+    return _with_statistics(ops.gemm(a, b) + bias + d)
+
+
+def gemm_add_add_layernorm(a: Tensor, b: Tensor, d0: Tensor, d1: Tensor, **norm: Any) -> Tensor:
+    return layernorm(ops.gemm(a, b) + d0 + d1, **norm)
+
+
+FORMULAS: Final[dict[str, Callable[..., Any]]] = {
+    each.__name__: each
+    for each in (
+        elementwise,
+        reduce,
+        softmax,
+        layernorm,
+        normalize,
+        attention,
+        gemm_reduce,
+        gemm_bias_add_reduce,
+        gemm_add_add_layernorm,
+    )
+}
