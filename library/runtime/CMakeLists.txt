@@ -20,7 +20,7 @@ endfunction()
 
 ck_bundle(ck_kernels calls
   calls/call.cpp calls/memory_rules.cpp calls/parameters.cpp calls/shapes.cpp calls/signatures.cpp
-  calls/steps.cpp description.cpp dispatch.cpp execute.cpp trace.cpp tuning.cpp
+  calls/steps.cpp description.cpp dispatch.cpp execute.cpp known_calls.cpp trace.cpp tuning.cpp
   api/numbered_calls.cpp api/requests.cpp)
 ck_bundle(ck_kernels devices
   error.cpp records.cpp ops/declaration.cpp ops/lookup.cpp packs/instance.cpp packs/matching.cpp

@@ -2,7 +2,6 @@
 
 #include "description.hpp"
 #include "ops/lookup.hpp"
-#include "tuning.hpp"
 
 namespace ck::runtime {
 namespace {
@@ -21,10 +20,18 @@ std::uint64_t key_of(const Call& call) {
   return key.value();
 }
 
+host::Fit fit_of(const Dispatched& dispatched, const Step& step, const Instance& instance) {
+  if (dispatched.whole.is_empty_result()) return {0};
+  const Device& device = dispatched.device;
+  return step.call->kind->fit(step.problem, instance.facts,
+                              device.driver ? &device.facts.shape : nullptr);
+}
+
 class Chooser {
  public:
   Chooser(const Dispatched& dispatched, const Step& step)
-      : whole_(dispatched.whole),
+      : dispatched_(dispatched),
+        whole_(dispatched.whole),
         call_(*step.call),
         step_(step),
         device_(dispatched.device),
@@ -34,8 +41,7 @@ class Chooser {
   }
 
   // Among equals the earlier pack wins, and in it the earlier layout, which is the usual one.
-  Instance& best() const {
-    const Tuning* tuning = current_tuning();
+  Instance& best(const Tuning* tuning) const {
     const std::uint64_t sizes = tuning && call_.kind ? sizes_key(step_.sizes()) : 0;
     Instance *best = nullptr, *any = nullptr;
     double best_cost = 0;
@@ -108,11 +114,7 @@ class Chooser {
     }
   }
 
-  host::Fit fit(const Instance& instance) const {
-    if (whole_.is_empty_result()) return {0};
-    return call_.kind->fit(step_.problem, instance.facts,
-                           device_.driver ? &device_.facts.shape : nullptr);
-  }
+  host::Fit fit(const Instance& instance) const { return fit_of(dispatched_, step_, instance); }
 
   void check_encoding(const Instance& instance) const {
     for (int i = 1; i <= whole_.op.operand_count; ++i) {
@@ -205,6 +207,7 @@ class Chooser {
     whole_.refuse(CK_UNSUPPORTED, -1, format("%s does not take this call: %s", id, reason.c_str()));
   }
 
+  const Dispatched& dispatched_;
   const Call &whole_, &call_;
   const Step& step_;
   Device& device_;
@@ -215,11 +218,19 @@ class Chooser {
 }  // namespace
 
 Dispatched::Dispatched(Call& call) : Steps(call), device(Device::find(call.device())) {
+  for (Step& step : *this) choose(step);
+}
+
+void Dispatched::confirm() {
   for (Step& step : *this) {
-    const Chooser chooser(*this, step);
-    const bool pins = call.instance && &step == begin();
-    step.instance = pins ? &chooser.pinned(call.instance) : &chooser.best();
+    if (fit_of(*this, step, *step.instance).rejection) choose(step);
   }
+}
+
+void Dispatched::choose(Step& step) {
+  const Chooser chooser(*this, step);
+  const bool pins = whole.instance && &step == begin();
+  step.instance = pins ? &chooser.pinned(whole.instance) : &chooser.best(tuning = current_tuning());
 }
 
 }  // namespace ck::runtime

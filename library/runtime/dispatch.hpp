@@ -3,6 +3,7 @@
 
 #include "calls/steps.hpp"
 #include "device.hpp"
+#include "tuning.hpp"
 
 namespace ck::runtime {
 
@@ -10,7 +11,14 @@ namespace ck::runtime {
 struct Dispatched : Steps {
   explicit Dispatched(Call& call);
 
+  // After a move: a kind may ask more of an address than that it is as aligned as before.
+  void confirm();
+
   Device& device;
+  const Tuning* tuning = tuning_so_far();  // that the instances were chosen under
+
+ private:
+  void choose(Step& step);
 };
 
 }  // namespace ck::runtime

@@ -9,9 +9,10 @@ namespace ck::runtime {
 class KeyTable {
  public:
   // Zero if the key is absent.
-  int get(std::uint64_t key) const { return slots_[position(key)].value; }
+  int get(std::uint64_t key) const { return slots_.empty() ? 0 : slots_[position(key)].value; }
 
   void set(std::uint64_t key, int value) {
+    if (slots_.empty()) slots_.resize(16);
     Entry& entry = slots_[position(key)];
     used_ += entry.value == 0;
     entry = {key, value};
@@ -36,7 +37,7 @@ class KeyTable {
     return at;
   }
 
-  std::vector<Entry> slots_ = std::vector<Entry>(16);
+  std::vector<Entry> slots_;
   std::size_t used_ = 0;
 };
 

@@ -67,6 +67,8 @@ int Tuning::rank(std::uint64_t instance_identity, std::uint64_t sizes) const {
   return ranks_.get(Hash{instance_identity}.add(sizes).value);
 }
 
+const Tuning* tuning_so_far() { return tuning_in_force.load(std::memory_order_acquire); }
+
 const Tuning* current_tuning() {
   if (!tuning_settled.load(std::memory_order_acquire)) {
     const Lock lock(tuning_mutex);
@@ -77,7 +79,7 @@ const Tuning* current_tuning() {
       throw;
     }
   }
-  return tuning_in_force.load(std::memory_order_acquire);
+  return tuning_so_far();
 }
 
 void set_tuning_file(const char* path) {

@@ -21,6 +21,8 @@ class Tuning {
 
 // Null if there is none. CK_TUNING_FILE is read at the first call.
 const Tuning* current_tuning();
+// The same, but it does not read CK_TUNING_FILE.
+const Tuning* tuning_so_far();
 
 // A file that cannot be used leaves the last one in force.
 void set_tuning_file(const char* path);

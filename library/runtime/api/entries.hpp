@@ -1,11 +1,10 @@
 // What can be done with a call, whichever record it came in.
 #pragma once
 
-#include "calls/call.hpp"
+#include "known_calls.hpp"
 
 namespace ck::runtime {
 
-void run(Call& call);
 const ck_instance* choose(Call& call);
 const char* describe(Call& call);
 

@@ -93,6 +93,21 @@ ck_parameter field_for(const ck_call& record, const char* variant, const Call& c
   return {};
 }
 
+void spell(const ck_call* record, Spelling& spelling) {
+  const std::size_t start = offsetof(ck_call, operands), fields = offsetof(ck_call, variant);
+  if (!record || record->size < start || record->size > sizeof *record ||
+      (record->size - start) % sizeof(ck_tensor)) {
+    return spelling.give_up();
+  }
+  spelling.stream = record->stream;
+  spelling.add(record, offsetof(ck_call, stream));
+  spelling.add(record->variant, start - fields);
+  spelling.add_text(record->instance);
+  for (std::size_t i = 0; i < (record->size - start) / sizeof(ck_tensor); ++i) {
+    if (record->operands[i].dtype != CK_ABSENT) spelling.add_operand(record->operands[i], i);
+  }
+}
+
 template <class Body>
 ck_status with_call(const ck_call* pointer, Purpose purpose, const Body& body) {
   return guarded([&] {
@@ -145,7 +160,12 @@ ck_status with_call(const ck_call* pointer, Purpose purpose, const Body& body) {
 }  // namespace
 }  // namespace ck::runtime
 
-ck_status ck_run(const ck_call* call) { return with_call(call, Purpose::run, run); }
+ck_status ck_run(const ck_call* record) {
+  Spelling spelling;
+  spell(record, spelling);
+  if (KnownCall* known = find_known(spelling)) return run_again(*known, spelling);
+  return with_call(record, Purpose::run, [&](Call& call) { run_new(spelling, call); });
+}
 
 ck_status ck_infer_result(const ck_call* record, ck_tensor* result) {
   return with_call(record, Purpose::infer, [&](Call& call) {

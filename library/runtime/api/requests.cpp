@@ -1,22 +1,14 @@
 // The C interface: calls of any op, by name.
 #include "api/entries.hpp"
 #include "description.hpp"
-#include "execute.hpp"
 #include "ops/lookup.hpp"
 #include "per_thread.hpp"
-#include "trace.hpp"
 
 using namespace ck::runtime;
 
 static_assert(sizeof(ck_tensor) == 152 && offsetof(ck_request, operands) == 40);
 
 namespace ck::runtime {
-
-void run(Call& call) {
-  Dispatched dispatched(call);
-  trace(dispatched);
-  execute(dispatched);
-}
 
 const ck_instance* choose(Call& call) { return Dispatched(call).begin()->instance; }
 
@@ -45,6 +37,30 @@ namespace {
   }
   call.reject(-1, "unknown %s \"%.200s\"; it has %s", what, name,
               names.empty() ? "none" : names.c_str());
+}
+
+void spell(const ck_request* request, Spelling& spelling) {
+  const std::size_t start = offsetof(ck_request, operands);
+  if (!request || request->size < start || request->size > sizeof *request ||
+      request->parameter_count > (request->parameters ? max_parameters : 0)) {
+    return spelling.give_up();
+  }
+  spelling.stream = request->stream;
+  spelling.add_text(request->op);
+  spelling.add_text(request->instance);
+  spelling.add(request->parameter_count);
+  for (std::uint32_t i = 0; i < request->parameter_count; ++i) {
+    const ck_parameter& value = request->parameters[i];
+    spelling.add_text(value.name);
+    spelling.add_text(value.word);
+    spelling.add(value.count);
+    for (int at = 0; at < min(value.count, CK_MAX_RANK); ++at) spelling.add(value.numbers + at, 8);
+  }
+  for (std::size_t i = 0; i < (request->size - start) / sizeof(ck_operand); ++i) {
+    if (!request->operands[i].name) continue;
+    spelling.add_text(request->operands[i].name);
+    spelling.add_operand(request->operands[i].tensor, i);
+  }
 }
 
 template <class Body>
@@ -93,7 +109,10 @@ ck_status ck_declarations(const char** records) {
 }
 
 ck_status ck_request_run(const ck_request* request) {
-  return with_request(request, Purpose::run, run);
+  Spelling spelling;
+  spell(request, spelling);
+  if (KnownCall* known = find_known(spelling)) return run_again(*known, spelling);
+  return with_request(request, Purpose::run, [&](Call& call) { run_new(spelling, call); });
 }
 
 ck_status ck_request_result(const ck_request* request, const char* operand, ck_tensor* result) {

@@ -22,7 +22,7 @@ enum class Purpose { infer, choose, run };
 class Call final : public host::Call {
  public:
   Call(const Declaration& op, Purpose purpose);
-  Call(const Call&) = delete;
+  Call(const Call&) = default;  // only before it is checked
 
   // `position` is the operand's place in the caller's record, for ck_error.
   void give_operand(int slot, const ck_tensor& tensor, int position);
@@ -43,6 +43,8 @@ class Call final : public host::Call {
   const char* word_at(int index) const {
     return parameters_[index] ? parameters_[index]->word : words_[index];
   }
+  bool is_given(int index) const { return given_ >> index & 1; }
+  int position(int slot) const { return positions_[slot]; }
   bool is_empty_result() const { return is_empty(result_); }
 
   // The lengths of the named axes, and of the leading ones together.

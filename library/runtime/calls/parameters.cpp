@@ -28,8 +28,8 @@ void Call::check_parameters() {
     const ck_parameter* value = parameters_[i];
     numbers[i] = 0;
     if (!value && rules.required) reject(-1, "the parameter %s is required", rules.name);
-    if (value && !(given_ >> i & 1)) numbers[i] = value->numbers[0];
-    if ((given_ >> i & 1) && rules.type != Type::choice) {
+    if (value && !is_given(i)) numbers[i] = value->numbers[0];
+    if (is_given(i) && rules.type != Type::choice) {
       const bool list = rules.type == Type::integers || rules.type == Type::axes;
       const int least = rules.type != Type::axes, most = list ? CK_MAX_RANK : 1;
       if (value->word || value->count < least || value->count > most) {
@@ -124,7 +124,7 @@ bool Call::check_choice(int index, int choice, bool insist) const {
   for (int i = 0; i < op.parameter_count; ++i) {
     const ParameterRules& rules = conditions_->parameters[i];
     if (rules.only_for.parameter != index || rules.only_for.allows(choice)) continue;
-    if (!(given_ >> i & 1) || numbers[i] == rules.usual.numbers[0]) continue;
+    if (!is_given(i) || numbers[i] == rules.usual.numbers[0]) continue;
     if (!insist) return false;
     reject(-1, "%s is among the parameters that belong to the %s %s, not \"%s\"", rules.name,
            chooser.name, joined(chooser, rules.only_for, "\"").c_str(), word);

@@ -1,11 +1,16 @@
 #include "calls/steps.hpp"
 
 #include <new>
+#include <utility>
 
 #include "calls/memory_rules.hpp"
 #include "ops/lookup.hpp"
 
 namespace ck::runtime {
+
+static void* shifted(void* address, std::uintptr_t distance) {
+  return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + distance);
+}
 
 host::Sizes Step::sizes() const {
   host::Sizes sizes;
@@ -43,7 +48,7 @@ void Steps::add_part(const StepRules& rules) {
     const int temporary = rules.sources[slot] - CK_MAX_OPERANDS;
     if (temporary < 0 || (made_ >> temporary & 1)) continue;
     ck_tensor& made = temporaries_[temporary] = part.dense_result(slot);
-    made.data = placeholder_address;
+    made.data = shifted(scratch_, scratch_bytes_);
     std::size_t bits = dtypes[made.dtype].bits;
     for (int axis = 0; axis < made.rank; ++axis) {
       bits *= made.shape[axis];
@@ -51,22 +56,34 @@ void Steps::add_part(const StepRules& rules) {
     }
     part.give_operand(slot, made, -1);
     made_ |= 1u << temporary;
-    offsets_[temporary] = scratch_bytes_;
     scratch_bytes_ += ceil_div<std::size_t>(bits, 8 * 256) * 256;
   }
   part.check_results();
 }
 
-void Steps::use_scratch(void* scratch) {
-  for (int i = 0; i < count_; ++i) {
+template <class Distance>
+void Steps::move_parts(const Distance& distance) {
+  for (std::size_t i = 0; i < whole.declared.steps.size(); ++i) {
     const std::vector<int>& sources = whole.declared.steps[i].sources;
     for (int slot = 0; slot < min<int>(steps_[i].call->op.operand_count, sources.size()); ++slot) {
-      const int temporary = sources[slot] - CK_MAX_OPERANDS;
-      if (temporary < 0) continue;
-      steps_[i].call->operands[slot].data = static_cast<char*>(scratch) + offsets_[temporary];
+      void*& data = steps_[i].call->operands[slot].data;
+      if (sources[slot] >= 0) data = shifted(data, distance(sources[slot]));
     }
-    steps_[i].lower();
   }
+  for (Step& step : *this) step.lower();
+}
+
+void Steps::use_scratch(void* scratch) {
+  const auto distance = reinterpret_cast<std::uintptr_t>(scratch) -
+                        reinterpret_cast<std::uintptr_t>(std::exchange(scratch_, scratch));
+  if (distance) move_parts([&](int source) { return source < CK_MAX_OPERANDS ? 0 : distance; });
+}
+
+void Steps::move(const std::uintptr_t* distances) {
+  for (int slot = 0; slot < whole.op.operand_count; ++slot) {
+    whole.operands[slot].data = shifted(whole.operands[slot].data, distances[slot]);
+  }
+  move_parts([&](int source) { return source < CK_MAX_OPERANDS ? distances[source] : 0; });
 }
 
 }  // namespace ck::runtime

@@ -32,16 +32,23 @@ class Steps {
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   void use_scratch(void* scratch);
 
+  // Adds to the address of each of the whole's operands, by its slot, and lowers the call again.
+  void move(const std::uintptr_t* distances);
+
   Call& whole;
 
  private:
   void add_part(const StepRules& rules);
+  // `distance` takes a source as StepRules has it.
+  template <class Distance>
+  void move_parts(const Distance& distance);
 
   Step steps_[max_steps];
   int count_ = 0;
   alignas(Call) unsigned char parts_[max_steps][sizeof(Call)];  // std::optional would clear them
   ck_tensor temporaries_[max_temporaries];
-  std::size_t offsets_[max_temporaries], scratch_bytes_ = 0;
+  void* scratch_ = placeholder_address;
+  std::size_t scratch_bytes_ = 0;
   unsigned made_ = 0;  // a bit for each temporary
 };
 
