@@ -1,11 +1,9 @@
 """Every task of the project. `nox --list` shows them; environments are kept between runs."""
 
-import filecmp
 import importlib.util
 import json
 import shlex
 import shutil
-from collections import defaultdict
 from pathlib import Path
 
 import nox
@@ -132,37 +130,15 @@ def matrix(session: nox.Session) -> None:
     for job in json.loads(buildcfg(session, "matrix", *session.posargs))["include"]:
         dist = parts / job["name"] / job["group"]
         folders = ["--build-dir=build/matrix/work", f"--dist-dir={dist}"]
-        buildcfg(session, "build", "--split", *folders, *shlex.split(job["args"]))
-    gather_groups(session, sorted(parts.iterdir()))
+        buildcfg(session, "build", *job["wheels"].split(), *folders, *shlex.split(job["args"]))
+    print(buildcfg(session, "gather", *map(str, sorted(parts.iterdir()))), end="")
 
 
 @nox.session
 def gather(session: nox.Session) -> None:
     """Merge and audit what CI jobs left in DIR/GROUP/, into dist/GROUP/; takes each DIR."""
-    places = [Path(place) for place in session.posargs]
-    if not places or not all(any(place.glob("*/*")) for place in places):
-        session.error("give the folders that hold the jobs' output: nox -s gather -- DIR...")
     install(session)
-    gather_groups(session, places)
-
-
-def gather_groups(session: nox.Session, places: list[Path]) -> None:
-    groups = defaultdict(list)
-    for file in (file for place in places for file in sorted(place.glob("*/*"))):
-        groups[file.parent.name].append(file)
-    for group, files in groups.items():
-        folder = Path("dist") / group
-        wheels: dict[str, Path] = {}
-        for wheel in (file for file in files if file.suffix == ".whl"):
-            first = wheels.setdefault(wheel.name.partition("-")[0], wheel)  # whatever its version
-            if not filecmp.cmp(first, wheel, shallow=False):
-                session.error(f"{wheel} differs from {first}")
-        if wheels:
-            session.run("python", "-m", "buildcfg", "audit", *map(str, wheels.values()))
-            folder.mkdir(parents=True, exist_ok=True)
-            print(*(shutil.copy(wheel, folder) for wheel in wheels.values()), sep="\n")
-        else:
-            print(buildcfg(session, "merge", *map(str, files), f"--dist-dir={folder}"), end="")
+    print(buildcfg(session, "gather", *session.posargs), end="")
 
 
 @nox.session

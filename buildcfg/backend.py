@@ -21,11 +21,15 @@ from buildcfg.build.folder import HOST_VARIABLES
 from buildcfg.build.ownership import require_no_other_project
 from buildcfg.build.prepare import largest_job
 from buildcfg.build.shipped_files import digest, note_left_out, own_files, provenance, source_files
-from buildcfg.build.toolchain.gpu import needed_packages
+from buildcfg.build.toolchain.gpu import find_toolchain, needed_packages
 from buildcfg.build.toolchain.jobs import default_jobs, requested_jobs
 from buildcfg.build.toolchain.launcher import find_launcher
 from buildcfg.build.toolchain.programs import find_program
+from buildcfg.build.toolchain.project import pyproject
 from buildcfg.build.wheel.archive import Wheel, seal_wheel
+from buildcfg.build.wheel.licences import Licensing
+from buildcfg.build.wheel.platform_tags import release_tag
+from buildcfg.build.wheel.sbom import sbom_file
 from buildcfg.build.wheel.versions import local_version
 from buildcfg.cli.build_options import add_compilation, exiting_on_error
 from buildcfg.cli.options import load_config
@@ -170,20 +174,29 @@ def build_wheel(
     with tempfile.TemporaryDirectory() as scratch:
         # Without the prepared metadata, whose version scikit-build-core would not recognise.
         name = scikit_build.build_wheel(scratch, request.start_build(plan))
-        wheel = _complete(Wheel(name, (Path(scratch) / name).read_bytes()), version)
+        built = Wheel(name, (Path(scratch) / name).read_bytes())
+    wheel = _complete(built, version, request, plan)
     audit(wheel_contents(wheel.file_name, wheel.data))
     check_wheel_size(plan, len(wheel.data))
     write_file(Path(wheel_directory) / wheel.file_name, wheel.data)
     return wheel.file_name
 
 
-def _complete(built: Wheel, version: str) -> Wheel:
-    """Adds the sources to what CMake installed, and sets the version."""
+def _complete(built: Wheel, version: str, request: _Request, plan: Plan) -> Wheel:
+    """Adds the sources and the SBOM to what CMake installed, and sets the version and the tag."""
     project, plain, tag = built.file_name.removesuffix(".whl").split("-", 2)
     old, new = (f"{project}-{each}.dist-info/" for each in (plain, version))
     files = read_archive(built.file_name, built.data) | source_files()
     del files[f"{old}RECORD"]
     files[f"{old}METADATA"] = _with_version(files[f"{old}METADATA"], version)
+    if request.flags.get("release"):
+        python, _, platform = tag.rpartition("-")
+        tag = f"{python}-{release_tag(platform, files)}"
+        files[f"{old}WHEEL"] = re.sub(rb"Tag: .*", f"Tag: {tag}".encode(), files[f"{old}WHEEL"])
+    fields = pyproject()["project"]
+    compilers = find_toolchain(plan.targets, request.flags.get("gpu-compiler", "")).versions
+    sbom = sbom_file(fields["name"], version, Licensing(fields["license"], {}), files, compilers)
+    files |= {old + name: data for name, data in sbom.items()}
     names = sorted(files, key=lambda name: (name.startswith(old), name))
     return seal_wheel(f"{project}-{version}", tag, {n.replace(old, new): files[n] for n in names})
 

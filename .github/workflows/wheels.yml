@@ -54,9 +54,9 @@ jobs:
           restore-keys: compilers-${{ matrix.name }}-
       - run: sudo apt-get update && sudo apt-get install -y ccache && python -m pip install nox
       - name: Build and audit
-        run: printf '%s' "$ARGS" | xargs nox -s build -- --split --manylinux --dist-dir "parts/$GROUP"
+        run: printf '%s' "$ARGS" | xargs nox -s build -- --manylinux --dist-dir "parts/$GROUP"
         env:
-          ARGS: ${{ matrix.args }}
+          ARGS: ${{ matrix.wheels }} ${{ matrix.args }} ${{ github.ref_type == 'tag' && '--release' || '' }}
           GROUP: ${{ matrix.group }}
       - uses: actions/upload-artifact@v4
         with:
@@ -72,7 +72,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      # Every job brings the same core wheel, so each artifact keeps a folder of its own.
       - uses: actions/download-artifact@v4
         with:
           pattern: part-*

@@ -13,8 +13,8 @@ from pathlib import Path
 from buildcfg.base.files import write_file
 from buildcfg.build.audit import binaries
 from buildcfg.build.audit.contents import folder_contents
+from buildcfg.build.recipes import INDEX_DRAFT
 
-INDEX_DRAFT = "index.in"
 INDEX = "index.txt"
 
 

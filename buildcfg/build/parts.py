@@ -39,6 +39,7 @@ class Part(BaseModel):
     origin: Origin
     split: bool
     release: bool
+    runtime_only: bool = False
     size_limit: int | None
 
 

@@ -23,7 +23,8 @@ from buildcfg.build.shipped_files import digest, metadata_files, note_left_out, 
 from buildcfg.build.toolchain.jobs import default_jobs
 from buildcfg.build.toolchain.programs import require_build_tool
 from buildcfg.build.toolchain.scripts import MANYLINUX_GLIBC
-from buildcfg.build.wheel.distributions import Packaging
+from buildcfg.build.wheel.distributions import Packaging, installed_files
+from buildcfg.build.wheel.licences import licence_files
 from buildcfg.outputs.emit.user_ops import user_files
 from buildcfg.selection.budget import check_wheel_size
 from buildcfg.selection.plan import Plan, Unit
@@ -40,12 +41,13 @@ class BuildOptions:
     release: bool = False
     manylinux: bool = False
     packs_only: bool = False
+    runtime_only: bool = False
 
-    @property
-    def packaging(self) -> Packaging:
+    def packaging(self, tools: Tools) -> Packaging:
         system = "manylinux_{}_{}".format(*MANYLINUX_GLIBC) if self.manylinux else "linux"
         tag = f"{system}_{platform.machine()}"
-        return Packaging(tag, self.split, self.release, self.packs_only)
+        forms = (self.split, self.release, self.packs_only, self.runtime_only)
+        return Packaging(tag, *forms, tools.gpu.versions)
 
 
 def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
@@ -60,6 +62,8 @@ def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
     _advise(plan, options)
     shard = options.shard
     sources = metadata_files() if options.packs_only else source_files()
+    static_runtime = options.manylinux and not options.packs_only
+    sources |= licence_files(plan.config.package, static_runtime=static_runtime)
     if shard is not None:
         first = shard.number == 1
         tree = _compile(plan, tools, options, shard.units(plan.units), first=first)
@@ -70,33 +74,28 @@ def build(plan: Plan, tools: Tools, options: BuildOptions) -> list[Path]:
     if options.stage is not None and options.packs_only:
         return [publish_staged_packs(tree, options.stage)]
     if options.stage is not None:
-        return [publish_stage(tree, options.stage)]
+        files = installed_files(tree, runtime_only=options.runtime_only)
+        return [publish_stage(files, options.stage)]
     return publish_wheels(
-        tree, options.packaging, options.dist_dir, partial(check_wheel_size, plan)
+        tree, options.packaging(tools), options.dist_dir, partial(check_wheel_size, plan)
     )
 
 
 def _advise(plan: Plan, options: BuildOptions) -> None:
     package = plan.config.package
-    notes: list[str] = []
-    warnings: list[str] = []
-    if options.packs_only and not options.shard:
-        warnings += core_warnings(plan)
-        if not options.stage:
-            warnings += replacement_warnings(plan, package.name if package else "")
-    if package and package.place and not (options.packs_only or options.split or options.shard):
-        notes.append(
-            f"[package] ({package.place}) names pack wheels, which --packs-only and --split "
-            "write; what holds the runtime is always ck-kernels"
-        )
-    for label, texts in (("note", notes), ("warning", warnings)):
-        for text in texts:
-            print(f"{label}: {printable(text)}", file=sys.stderr)
     if not options.packs_only:
         note_left_out()
+    elif not options.shard:
+        warnings = list(core_warnings(plan))
+        if not options.stage:
+            warnings += replacement_warnings(plan, package.name if package else "")
+        for text in warnings:
+            print(f"warning: {printable(text)}", file=sys.stderr)
 
 
-def merge(places: Sequence[Path], dist_dir: Path, split: bool, release: bool) -> list[Path]:
+def merge(
+    places: Sequence[Path], dist_dir: Path, split: bool, release: bool, runtime_only: bool = False
+) -> list[Path]:
     part, tree = join_parts(places)
     seal_tree(tree)
 
@@ -107,8 +106,14 @@ def merge(places: Sequence[Path], dist_dir: Path, split: bool, release: bool) ->
                 hint="`buildcfg plan` shows what each op, data type and target costs",
             )
 
-    tag, packs_only = part.origin.platform_tag, part.origin.packs_only
-    packaging = Packaging(tag, split or part.split, release or part.release, packs_only)
+    packaging = Packaging(
+        part.origin.platform_tag,
+        split or part.split,
+        release or part.release,
+        part.origin.packs_only,
+        runtime_only or part.runtime_only,
+        tuple(filter(None, part.origin.compilers.split(", "))),
+    )
     return publish_wheels(tree, packaging, dist_dir, check_size)
 
 
@@ -141,14 +146,13 @@ def _compile(
 
 def _describe_part(plan: Plan, tools: Tools, options: BuildOptions, shard: Shard) -> Part:
     users = {name: path.read_bytes() for name, path in user_files(plan.catalog).items()}
-    programs = filter(None, (tools.gpu.clang, tools.gpu.ptxas))
     origin = Origin(
         selection=plan.digest,
         shard_count=shard.count,
         commit=commit(),
         sources=digest(source_files() | users),
-        compilers=", ".join(program.version for program in programs),
-        platform_tag=options.packaging.platform_tag,
+        compilers=", ".join(tools.gpu.versions),
+        platform_tag=options.packaging(tools).platform_tag,
         packs_only=options.packs_only,
     )
     return Part(
@@ -156,5 +160,6 @@ def _describe_part(plan: Plan, tools: Tools, options: BuildOptions, shard: Shard
         origin=origin,
         split=options.split,
         release=options.release,
+        runtime_only=options.runtime_only,
         size_limit=plan.config.budget.wheel_size,
     )

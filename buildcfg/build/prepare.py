@@ -8,8 +8,7 @@ from buildcfg.base.errors import InputError
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.base.version import VERSION, commit, source_root
 from buildcfg.build.build_files import NINJA_FILE, cmake_list, cmake_recipes, ninja_recipes
-from buildcfg.build.indexes import INDEX_DRAFT
-from buildcfg.build.recipes import EXPORTS, GENERATED, Recipe, recipes
+from buildcfg.build.recipes import EXPORTS, GENERATED, INDEX_DRAFT, Recipe, recipes
 from buildcfg.build.shipped_files import own_files
 from buildcfg.build.toolchain import host, scripts
 from buildcfg.build.toolchain.gpu import GpuToolchain, compiler_setting, find_toolchain

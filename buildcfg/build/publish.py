@@ -4,12 +4,14 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from buildcfg.base.errors import enumerate_names, printable
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.build.audit.checksums import STAGE_RECORD, record_text
 from buildcfg.build.audit.comparison import audit
 from buildcfg.build.audit.contents import Contents, wheel_contents
 from buildcfg.build.wheel.archive import file_mode
 from buildcfg.build.wheel.distributions import Packaging, make_wheels, pack_packages
+from buildcfg.build.wheel.neighbours import preferred_to, require_no_other_release
 
 
 def publish_wheels(
@@ -18,9 +20,17 @@ def publish_wheels(
     wheels = make_wheels(tree, packaging)
     summaries = [audit(wheel_contents(wheel.file_name, wheel.data)) for wheel in wheels]
     check_size(sum(len(wheel.data) for wheel in wheels))
+    for wheel in wheels:
+        require_no_other_release(wheel, folder)
     for wheel, summary in zip(wheels, summaries, strict=True):
         write_file(folder / wheel.file_name, wheel.data)
         print(f"Audited {summary}: {len(wheel.data) / 1e6:.2f} MB", file=sys.stderr)
+        if older := [path.name for path in preferred_to(wheel, folder)]:
+            warning = (
+                f"in {folder}, pip would prefer the earlier {enumerate_names(older, 3)}; remove "
+                "it, install by path, or raise the version under [package]"
+            )
+            print(f"warning: {printable(warning)}", file=sys.stderr)
     return [folder / wheel.file_name for wheel in wheels]
 
 

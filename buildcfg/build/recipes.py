@@ -15,6 +15,7 @@ from buildcfg.selection.cost import unit_cost
 from buildcfg.selection.plan import Pack, Unit
 
 GENERATED = "generated"
+INDEX_DRAFT = "index.in"  # in each pack, until its units exist
 EXPORTS = f"{TOOLCHAIN}/unit.map"
 
 Command = tuple[str, ...]

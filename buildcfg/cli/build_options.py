@@ -52,7 +52,14 @@ def add_packaging(parser: argparse.ArgumentParser) -> None:
         "--split", action="store_true", help="write a core wheel, and a pack wheel for each target"
     )
     parser.add_argument(
-        "--release", action="store_true", help="give the plain version, as public indexes demand"
+        "--release",
+        action="store_true",
+        help="give the plain version and a manylinux tag, as public indexes demand",
+    )
+    parser.add_argument(
+        "--runtime-only",
+        action="store_true",
+        help="leave out the tool, the sources and the profiler, and require only NumPy",
     )
 
 

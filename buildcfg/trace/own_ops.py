@@ -17,10 +17,15 @@ def own_ops(out: Path) -> tuple[Catalog, list[str]]:
     file = None
     with suppress(InputError):  # a file that is no TOML may be the very one to replace
         file = read_config_file(out if out.is_file() else None)
-    if file is None or not file.package():
+    if file is None or not (package := file.package()):
         return load_catalog(), []
-    folders = [os.path.relpath(path, out.parent) for path, _ in file.op_folders()]
-    lines = [f"op_folders = [{', '.join(map(toml_string, folders))}]"] if folders else []
-    given = file.file.value.package.model_dump(exclude_none=True)
+    folders = [path for path, _ in file.op_folders()]
+    listed = {"op_folders": folders, "package.license_files": list(package.licence_files)}
+    lines = [
+        f"{key} = [{', '.join(toml_string(os.path.relpath(p, out.parent)) for p in paths)}]"
+        for key, paths in listed.items()
+        if paths
+    ]
+    given = file.file.value.package.model_dump(exclude_none=True, exclude={"license_files"})
     lines += [f"package.{key} = {toml_string(value)}" for key, value in given.items()]
     return catalog_of(file.path) if folders else load_catalog(), lines

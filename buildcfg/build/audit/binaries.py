@@ -3,7 +3,8 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,8 @@ class UnitBinary:
 class HostNeeds:
     machine: str
     libraries: tuple[str, ...]
-    glibc: tuple[int, ...]  # the newest symbol version
+    versions: Mapping[str, tuple[int, ...]]  # the newest symbols, by prefix: GLIBC, GLIBCXX
+    compilers: tuple[str, ...]  # the lines that they left in it
 
 
 def read_unit(data: bytes) -> UnitBinary:
@@ -81,11 +83,24 @@ def read_host_needs(data: bytes) -> HostNeeds | None:
                 libraries += [vars(tag)["needed"] for tag in section.iter_tags("DT_NEEDED")]
             elif isinstance(section, GNUVerNeedSection):
                 versions += [need.name for _, needs in section.iter_versions() for need in needs]
+        comment = elf.get_section_by_name(".comment")
+        lines = comment.data().decode(errors="replace").split("\0") if comment else []
     except (ELFError, ValueError, OverflowError) as error:
         raise BadBinaryError(str(error)) from error
-    numbers = re.findall(r"\bGLIBC_(\d+)\.(\d+)", " ".join(versions))
-    glibc = max((tuple(map(int, number)) for number in numbers), default=())
-    return HostNeeds(elf["e_machine"], tuple(libraries), glibc)
+    text = " ".join(versions).replace("GLIBC_ABI_DT_RELR", "GLIBC_2.36")
+    found = re.findall(r"\b([A-Z]+)_(\d+(?:\.\d+)+)", text)
+    newest = dict(sorted((prefix, tuple(map(int, n.split(".")))) for prefix, n in found))
+    return HostNeeds(elf["e_machine"], tuple(libraries), newest, tuple(filter(None, lines)))
+
+
+def host_binaries(files: Mapping[str, bytes]) -> dict[str, HostNeeds]:
+    """A damaged one is left to the audit."""
+    found = {}
+    for name, data in files.items():
+        with suppress(BadBinaryError):
+            if data.startswith(ELF_MAGIC) and (needs := read_host_needs(data)):
+                found[name] = needs
+    return found
 
 
 def _open(data: bytes) -> ELFFile:

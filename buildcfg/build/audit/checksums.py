@@ -66,9 +66,9 @@ def record_problems(contents: Contents) -> Iterator[tuple[str, str]]:
 
 
 def _is_ours(name: str, record: bytes) -> bool:
-    """A user's pack has a distribution of any name, among those of other projects."""
+    """A user's wheel has a distribution of any name, among those of other projects."""
     folder = posixpath.basename(posixpath.dirname(name)) or "ck_kernels"
-    return folder.startswith("ck_kernels") or b"\nck_kernels_pack_" in record
+    return folder.startswith("ck_kernels") or bool(re.search(rb"\nck_kernels(/|_pack_)", record))
 
 
 def _locate(contents: Contents, record: str, name: str | None = None) -> str:

@@ -26,6 +26,7 @@ from buildcfg.build.audit.claims import (
 )
 from buildcfg.build.audit.contents import Contents
 from buildcfg.build.audit.core import LIBRARY, core_problems
+from buildcfg.build.audit.portability import tag_problems
 
 T = TypeVar("T")
 
@@ -34,9 +35,6 @@ _HOST_PROGRAMS = {RUNTIME, "ck_kernels/bin/ck-profiler"}
 _PACK_FILE = re.compile(
     r"(?P<pack>(?P<root>(?:.*/)?(?:ck_kernels|generated)/|)packs/[^/]+/|(?:.*/)?ck_kernels_pack_\w+/).+"
 )
-_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "ppc64le": "EM_PPC64"}
-# The part of glibc that every manylinux policy allows.
-_MANYLINUX_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|util|resolv)\.so\.\d|ld-linux.*|ld64\.so.*")
 _LISTED_PROBLEMS = 40
 
 
@@ -189,19 +187,10 @@ def _unit_problems(data: bytes, unit: PlannedUnit, entry: IndexedUnit | None) ->
 
 
 def _tag_problems(data: bytes, tag: str) -> Iterator[str]:
-    """Why a host binary would not run on every machine that the wheel's platform tag admits."""
     try:
         needs = read_host_needs(data)
     except BadBinaryError as error:
         yield f"it is no readable binary: {error}"
         return
-    if needs is None:
-        return
-    if any(tag.endswith(name) and needs.machine != code for name, code in _MACHINES.items()):
-        yield f"it is for {needs.machine}, but the wheel is tagged {tag}"
-    if policy := re.match(r"manylinux_(\d+)_(\d+)", tag):
-        if needs.glibc > tuple(map(int, policy.groups())):
-            yield f"it needs glibc {'.'.join(map(str, needs.glibc))}, but the wheel is tagged {tag}"
-        for library in needs.libraries:
-            if library != LIBRARY and not _MANYLINUX_LIBRARY.fullmatch(library):
-                yield f"it needs {library}, which is no part of glibc, but the tag is {tag}"
+    if needs is not None:
+        yield from tag_problems(needs, tag)

@@ -39,6 +39,10 @@ class GpuToolchain:
     linker: Program | None = None
     ptxas: Program | None = None
 
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return tuple(program.version for program in (self.clang, self.ptxas) if program)
+
 
 def find_toolchain(targets: Sequence[Target], compiler: str = "") -> GpuToolchain:
     """Finds or fetches what the targets need, and fails if it does not know one of them."""
@@ -137,7 +141,7 @@ def compile_flags(target: Target) -> list[str]:
     flags = [f"--target={TRIPLES[target.platform]}", "-std=c++20", "-O3", "-nogpulib", "-nostdinc"]
     flags += ["-fno-exceptions", "-fno-rtti", "-Wno-unused-command-line-argument"]
     if target.platform == "nvidia":
-        return [*flags, f"-march={target.name}", "--cuda-feature=+ptx84"]
+        return [*flags, f"-march={target.name}", f"--cuda-feature=+ptx{target.ptx}"]
     # Version 5 loads on every ROCm 6; only generic targets need version 6.
     version = 6 if target.generic else 5
     return [*flags, f"-mcpu={target.name}", f"-mcode-object-version={version}", "-fPIC"]

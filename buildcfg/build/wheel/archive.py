@@ -28,8 +28,12 @@ class Wheel:
 
 
 def make_wheel(
-    metadata: StandardMetadata, platform_tag: str, files: Mapping[str, bytes], licence: bytes
+    metadata: StandardMetadata,
+    platform_tag: str,
+    files: Mapping[str, bytes],
+    notices: Mapping[str, bytes],
 ) -> Wheel:
+    """`notices` are further files of the .dist-info."""
     stem = f"{metadata.canonical_name.replace('-', '_')}-{metadata.version}"
     tag = f"py3-none-{platform_tag}"
     header = f"Wheel-Version: 1.0\nGenerator: buildcfg {VERSION}\nRoot-Is-Purelib: false\n"
@@ -37,7 +41,7 @@ def make_wheel(
     members[f"{stem}.dist-info/METADATA"] = bytes(metadata.as_rfc822())
     members[f"{stem}.dist-info/WHEEL"] = f"{header}Tag: {tag}\n".encode()
     members[f"{stem}.dist-info/entry_points.txt"] = _entry_points(metadata).encode()
-    members[f"{stem}.dist-info/licenses/LICENSE"] = licence
+    members |= {f"{stem}.dist-info/{name}": data for name, data in notices.items()}
     return seal_wheel(stem, tag, members)
 
 

@@ -56,6 +56,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "--stage writes one whole tree, so it goes with neither --split nor --shard"
         )
+    if arguments.runtime_only and arguments.packs_only:
+        hint = "--split --runtime-only writes the small core and the packs"
+        raise InputError("--packs-only writes no runtime, so --runtime-only has no use", hint=hint)
     options = BuildOptions(
         build_dir=arguments.build_dir
         or Path("build", "packs" if arguments.packs_only else "wheel"),
@@ -67,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         release=arguments.release,
         manylinux=arguments.manylinux,
         packs_only=arguments.packs_only,
+        runtime_only=arguments.runtime_only,
     )
     for path in build(*resolve_for_build(arguments), options):
         print(path.absolute())

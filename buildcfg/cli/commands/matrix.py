@@ -4,9 +4,15 @@ import argparse
 import os
 
 from buildcfg.base.errors import InputError
-from buildcfg.build.matrix import github_matrix, gitlab_pipeline, jobs_of
 from buildcfg.build.shards import MOST_SHARDS
-from buildcfg.cli.options import add_selection, load_config, resolve_plan
+from buildcfg.build.shipping.matrix import (
+    REQUIREMENTS,
+    github_matrix,
+    gitlab_pipeline,
+    in_checkout,
+    jobs_of,
+)
+from buildcfg.cli.options import add_selection, load_config, print_notes, resolve_plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,4 +40,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(github_matrix(jobs))
     else:
         print(gitlab_pipeline(jobs))
+        if not (config.catalog.external or in_checkout() or REQUIREMENTS.is_file()):
+            print_notes([f"the jobs install {REQUIREMENTS}, which `buildcfg ci` writes"])
     return 0

@@ -15,6 +15,7 @@ def run(arguments: argparse.Namespace) -> int:
     with needing_build_extra():
         from buildcfg.build.pipeline import merge
 
-    for path in merge(arguments.parts, arguments.dist_dir, arguments.split, arguments.release):
+    forms = (arguments.split, arguments.release, arguments.runtime_only)
+    for path in merge(arguments.parts, arguments.dist_dir, *forms):
         print(path.absolute())
     return 0

@@ -27,6 +27,7 @@ from buildcfg.inputs.reading import check_format, read_document, validate
 from buildcfg.inputs.reading.spans import KeyPath
 
 FILE_NAME = "ck.toml"
+_LICENCE_NAME = r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*"
 USER_PACKAGE = "ck-kernels-user"
 _PRESET_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 
@@ -62,10 +63,25 @@ class ConfigReader:
 
     def package(self) -> Package | None:
         table = self.file.value.package
-        if not (table.name or table.version or self.op_folders()):
+        if not (table.model_fields_set or self.op_folders()):
             return None
-        place = self.file.place(("package",)) if table.name or table.version else None
-        return Package(table.name or USER_PACKAGE, table.version or VERSION, place)
+        name, version = table.name or USER_PACKAGE, table.version or VERSION
+        return Package(name, version, table.license, tuple(self._licence_files()))
+
+    def _licence_files(self) -> list[Path]:
+        named = self.file.value.package.license_files
+        if named is None:
+            beside = sorted(filter(Path.is_file, self.path.parent.glob("[CLN]*")))
+            return [path for path in beside if re.fullmatch(_LICENCE_NAME, path.name)]
+        paths: dict[str, Path] = {}
+        for text, place in self._texts(named, ("package", "license_files")):
+            path = self._beside(text)
+            if not path.is_file():
+                hint = "give a file, relative to this one, and no glob"
+                self.problems.add(f"there is no file {quote(path)}", place, hint)
+            elif paths.setdefault(path.name, path) != path:
+                self.problems.add(f"two licence files are called {path.name}", place, "rename one")
+        return list(paths.values())
 
     def _texts(self, items: tuple[str, ...], path: KeyPath) -> list[Typed]:
         return [(item, self.file.place((*path, index))) for index, item in enumerate(items)]
@@ -168,7 +184,8 @@ class ConfigReader:
             with self.problems.caught():
                 if name not in presets:
                     raise unknown_preset(name, presets, place)
-        return Ci(tuple(dict.fromkeys(name for name, _ in names)), table.shards)
+        chosen = tuple(dict.fromkeys(name for name, _ in names))
+        return Ci(chosen, table.shards, table.runtime_only)
 
 
 def with_shipped_presets(

@@ -101,6 +101,18 @@ def _package_version(value: object) -> str:
     return text
 
 
+def _licence(value: str) -> str:
+    try:
+        from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+    except ImportError:  # it comes with the build tools, and only a build uses the value
+        return value
+    try:
+        return str(canonicalize_license_expression(_visible(value)))
+    except InvalidLicenseExpression:
+        hint = 'write one such as "Apache-2.0", or "LicenseRef-Proprietary" for terms of your own'
+        raise ValueError(f"{quote(value)} is no SPDX licence expression\n{hint}") from None
+
+
 def _option(description: str, example: object, default: object = None) -> Any:
     return Field(default=default, description=description, examples=[example])
 
@@ -163,7 +175,7 @@ class Budget(_Table):
 
 
 class Ci(_Table):
-    """What `buildcfg matrix` prints jobs for."""
+    """The jobs of `buildcfg matrix`, and so of the pipelines that `buildcfg ci` writes."""
 
     presets: Words = _option(
         "Presets to build, with one job for each of their targets. Omitted: the selection.",
@@ -173,21 +185,33 @@ class Ci(_Table):
     shards: Annotated[int | None, Field(ge=1, le=256, strict=True)] = _option(
         "Cuts the work into this many jobs, as `--shards` does.", 4
     )
+    runtime_only: Annotated[bool, Field(strict=True)] = _option(
+        "Whether the core is built with `--runtime-only`.", True, False
+    )
 
 
 class PackageTable(_Table):
-    """Names the pack wheels of `--packs-only` and `--split`. Packs of different names install side
-    by side, also with those of ck-kernels."""
+    """Names your wheels. Packs of different names install side by side, also with those of
+    ck-kernels."""
 
     name: Annotated[str | None, AfterValidator(_package_name)] = _option(
-        "A wheel is called NAME-TARGET. Omitted: `ck-kernels-user` if there are `op_folders` or "
-        "a version, and otherwise `ck-kernels`.",
+        "A pack is called NAME-TARGET, and an unsplit wheel NAME. Omitted: `ck-kernels-user` if "
+        "there are `op_folders` or other keys here, and otherwise `ck-kernels`.",
         "acme-kernels",
     )
     version: Annotated[str | None, BeforeValidator(_package_version)] = _option(
         "The wheels' version, to which a build without `--release` adds a local one. "
         "Omitted: that of ck-kernels.",
         "1.2.0",
+    )
+    license: Annotated[str | None, AfterValidator(_licence)] = _option(
+        "The SPDX expression for your part of the wheels. Omitted: they state none.",
+        "LicenseRef-Proprietary",
+    )
+    license_files: Words = _option(
+        "Texts for the wheels, relative to this file. Omitted: `LICENSE*`, `COPYING*` and "
+        "`NOTICE*` beside it.",
+        ["EULA.txt"],
     )
 
 

@@ -78,13 +78,15 @@ class Budget:
 class Ci:
     presets: tuple[str, ...] = ()
     shards: int | None = None
+    runtime_only: bool = False
 
 
 @dataclass(frozen=True)
 class Package:
     name: str
     version: str
-    place: Place | None  # None: the default for a user's ops
+    licence: str | None = None
+    licence_files: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

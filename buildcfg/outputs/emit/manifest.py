@@ -6,6 +6,7 @@ from buildcfg.base import formats
 from buildcfg.base.version import VERSION
 from buildcfg.inputs.catalog import Instance
 from buildcfg.inputs.catalog.axes import axis_value, grouped
+from buildcfg.inputs.config.settings import Package
 from buildcfg.outputs.emit.quoting import json_records
 from buildcfg.outputs.emit.user_ops import kind_file, kinds_of
 from buildcfg.selection.plan import Pack, Plan, Unit
@@ -38,6 +39,11 @@ def _file(unit: Unit, in_pack: bool) -> str:
     return unit.file_name if in_pack else unit.file
 
 
+def _package(package: Package) -> dict[str, str]:
+    licence = {"license": package.licence} if package.licence else {}
+    return {"name": package.name, "version": package.version, **licence}
+
+
 def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
     packs = (pack,) if pack else plan.packs
     units = [(unit, unit.target.name, unit.id) for each in packs for unit in each.units]
@@ -50,7 +56,7 @@ def manifest_fields(plan: Plan, pack: Pack | None = None) -> dict[str, object]:
     return {
         "format": formats.MANIFEST,
         "version": VERSION,
-        **({"package": {"name": package.name, "version": package.version}} if package else {}),
+        **({"package": _package(package)} if package else {}),
         "abi": plan.catalog.abi,
         "digest": (pack or plan).digest,
         "dtypes": (pack or plan).dtypes,

@@ -86,6 +86,14 @@ def split_pack_folders() -> list[str]:
     return sorted(folders)
 
 
+def has_tool() -> bool:
+    """Whether buildcfg is here: a core of `--runtime-only` comes without it."""
+    with importing:
+        import importlib.util
+
+        return importlib.util.find_spec("buildcfg") is not None
+
+
 def is_bundled(pack_folder: str) -> bool:
     """Whether a pack came in the same wheel as the runtime."""
     with importing:

@@ -268,6 +268,16 @@ def _target_for(wanted: Wanted, installed: Iterable[str], known: Container[str])
     return ":".join([f"{wanted.chip}a" if f"{wanted.chip}a" in known else wanted.chip, *features])
 
 
+def _advice_for_a_customer(reason: Reason, is_split: bool, package: str, command: str) -> str:
+    """Who has a runtime without the tool, and perhaps no compiler."""
+    fetch = "Install it from the index that ck-kernels came from:\n    "
+    fetch += "python -m ck_kernels install --index URL\nIf the index has none, ask"
+    return (
+        f"{fetch if reason == 'no_pack' and is_split else 'Ask'} whoever gave you {package} for a "
+        f"build that has it, and send them this message. Their command is\n    {command}"
+    )
+
+
 def _fixable(
     problem: str,
     reason: Reason,
@@ -282,6 +292,9 @@ def _fixable(
     words = ["buildcfg", "build", *arguments, "--gpu-targets"]
     words.append(",".join(dict.fromkeys([*targets, target])))
     command = shlex.join(words + ["--packs-only" if package else "--split"] * is_split)
+    if not _installation.has_tool():
+        advice = _advice_for_a_customer(reason, is_split, package or "ck-kernels", command)
+        return NotBuiltError(f"{problem}\n{advice}", reason, command)
     wheel = f"the {target} pack wheel" if is_split else "the wheel"
     where = f" beside the ck.toml of {package}" if package else ""
     message = (

@@ -1,0 +1,1 @@
+"""From wheels to customers: CI jobs, gathering their output, and a package index."""
