@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from buildcfg.foreign.symbols.definitions import Declaration
@@ -50,14 +50,19 @@ class Index:
 
 
 def _uses(
-    index: Index, user: Declaration, text: str, complete: bool
+    index: Index, user: Declaration, text: str, complete: bool, asked: set[Hashable]
 ) -> Iterator[tuple[Declaration, bool]]:
+    """`asked` holds the look-ups that were made already, and would find nothing new."""
+    place = (user.namespaces, user.owner)
     for qualifiers, last, applied in set(_USE.findall(text)):
         path = ["", *_WORD.findall(qualifiers), last]
         for qualifier, name in pairwise(path):
-            for one in index.look_up(name, qualifier, user):
-                if one.kind != "function" or complete or applied or name in user.names:
-                    yield one, complete or name != last
+            functions = complete or bool(applied) or name in user.names
+            whole = complete or name != last
+            if (question := (name, qualifier, place, functions, whole)) not in asked:
+                asked.add(question)
+                found = index.look_up(name, qualifier, user)
+                yield from ((one, whole) for one in found if functions or one.kind != "function")
 
 
 def _operators(index: Index, chosen: Iterable[Declaration]) -> Iterator[Declaration]:
@@ -74,6 +79,7 @@ def sliced(
     """`live`: the slice has code that runs, so all its classes are complete, with their members."""
     texts: dict[Declaration, str] = {}
     completed: set[Declaration] = set()
+    asked: set[Hashable] = set()
     waiting = [(root, live) for root in roots]
     if live:  # the standard library finds much by other ways than names, so it stays whole
         standard = [one for one in index.all if one.is_standard]
@@ -93,7 +99,7 @@ def sliced(
                 computes = computes or "constexpr" in one.words
             elif one.body and one.body in text:
                 computes = True
-            waiting += _uses(index, one, text, complete or computes)
+            waiting += _uses(index, one, text, complete or computes, asked)
             if index.is_member(one):
                 waiting += [(owner, True) for owner in index.by_name.get(one.owner, ())]
             if one.kind == "class" and complete:
