@@ -2,6 +2,7 @@
 
 CONFIG_BYTES = 1 << 20
 CATALOG_BYTES = 32 << 20  # all files of a catalog together; also a lock file
+SOURCE_BYTES = 256 << 20  # of one file of another library, or of its client
 CATALOG_FILES = 10_000
 NESTING = 16  # of arrays, inline tables and dotted keys
 PRESET_DEPTH = 16

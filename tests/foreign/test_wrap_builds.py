@@ -22,7 +22,8 @@ BUILDS = {
     ),
     "makefiles": ("cmake -B build", "cmake --build build", "build/client"),
     "make": ("true", "make CXX=$(command -v g++)", "./client"),
-    "meson": ("meson setup build", "ninja -C build", "build/client"),
+    # Without CXX, meson would start the machine's own sccache server.
+    "meson": ("CXX=g++ meson setup build", "ninja -C build", "build/client"),
     "setuptools": (
         "true",
         f"{PYTHON} setup.py -q build_ext --inplace",

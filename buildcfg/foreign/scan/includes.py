@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from buildcfg.base.limits import SOURCE_BYTES
+from buildcfg.inputs.reading.text import read_text
+
 SUFFIXES = (".cpp", ".cc", ".cxx", ".hip", ".cu")
 
 INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)[">]')
@@ -17,7 +20,7 @@ _MOST_BYTES = 1 << 16  # of a file that only includes others
 
 
 def source_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    return read_text(path, SOURCE_BYTES)
 
 
 def bundled_sources(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:

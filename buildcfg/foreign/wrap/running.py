@@ -114,7 +114,7 @@ def run_wrapped(verdicts: Verdicts, command: Sequence[str], compilers: Sequence[
         except OSError as error:
             say(f"warning: the costs are not recorded: {error.filename}: {error.strerror}")
     if session.tally.met and not session.errors:
-        for line in session.tally.summary():
+        for line in session.tally.summary(finished=not status):
             say(line)
     _check(session, command, status)
     if status:

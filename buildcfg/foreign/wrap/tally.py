@@ -59,7 +59,7 @@ class Tally:
             if len(self.skipped) % _SKIPS_A_LINE == 0:
                 say(f"skipped {count(len(self.skipped), 'file')} so far")
 
-    def summary(self) -> Iterator[str]:
+    def summary(self, finished: bool) -> Iterator[str]:
         cost = total(self.compiled.values())
         yield (
             f"compiled {count(len(self.compiled), 'file')}: {format_duration(cost.seconds)} of CPU "
@@ -78,6 +78,12 @@ class Tally:
         if generated := [verdict for verdict in self.met if verdict.generated]:
             kept = sum(verdict.fate == "kept" for verdict in generated)
             yield f"of {count(len(generated), 'generated file')} beyond the catalog, {kept:,} kept"
+        if finished:
+            yield from self._gaps()
+        for verdict, obstacle in sorted(self.obstacles.items(), key=lambda item: item[0].name):
+            yield f"warning: {verdict.name} is left out, but was compiled, because {obstacle}"
+
+    def _gaps(self) -> Iterator[str]:
         if unseen := sorted(self.verdicts.own.keys() - {verdict.name for verdict in self.met}):
             yield (
                 f"note: the command did not compile {count(len(unseen), 'selected file')}: "
@@ -94,5 +100,3 @@ class Tally:
                 f"warning: nothing was compiled for {enumerate_names(unserved)}, "
                 "which the build does not ask for; add it to the build's own targets"
             )
-        for verdict, obstacle in sorted(self.obstacles.items(), key=lambda item: item[0].name):
-            yield f"warning: {verdict.name} is left out, but was compiled, because {obstacle}"
