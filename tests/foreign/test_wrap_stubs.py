@@ -186,6 +186,7 @@ inline void shared() {}
 } }
 extern "C" { void plain_c(void) {} }
 """
+ALIAS = 'extern "C" void other_name(void) __attribute__((alias("plain_c")));\n'
 WITH_DATA = """
 int counter;
 extern const double weights[] = {1, 2};
@@ -199,7 +200,7 @@ int Kernel::made = 0;
 
 
 @pytest.mark.parametrize("compiler", ["g++", CLANG])
-@pytest.mark.parametrize("text", [TRICKY, TRICKY + WITH_DATA], ids=["functions", "data"])
+@pytest.mark.parametrize("text", [TRICKY + ALIAS, TRICKY + WITH_DATA], ids=["functions", "data"])
 def test_the_stubs_have_the_symbols_of_the_real_object(run, compiler, text):
     Path("file.cpp").write_text(text)
     shell(f"{shutil.which(compiler)} -std=c++17 -w -O1 -c file.cpp")

@@ -41,6 +41,7 @@ _DECLARATOR = re.compile(
 _ENUMERATOR = re.compile(r"[{,]\s*(\w+)")
 _WORD = re.compile(r"\w+")
 _SIDE = re.compile(r"(?:\(\(\s*|\b__)(host|device|global|constant|shared)(?:__\b|\s*\)\))")
+_NO_BODY_NEEDED = re.compile(r'=\s*default\s*;|\b_*(?:alias|ifunc)_*\s*\(\s*"')
 _LOCAL = frozenset(["static", "inline", "__inline", "__inline__", "__forceinline__", "consteval"])
 _STANDARD = frozenset(["std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl"])
 
@@ -166,9 +167,7 @@ class Declaration:
         if self.is_standard and "template" not in self.words:
             return False
         if self.kind == "function":
-            has_body = self.body.rstrip("; \n").endswith("}") or re.search(
-                r"=\s*default\s*;", self.head
-            )
+            has_body = self.body.rstrip("; \n").endswith("}") or _NO_BODY_NEEDED.search(self.head)
             return bool(has_body) and "constexpr" not in self.words
         return self.initialized or not ("extern" in self.words or "template" in self.words)
 
