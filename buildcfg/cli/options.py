@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from buildcfg.base.errors import printable, quote
+from buildcfg.base.errors import InputError, printable, quote
 from buildcfg.inputs.config import Config, load
 from buildcfg.outputs.lock import require_within
 from buildcfg.selection import resolve
 from buildcfg.selection.budget import check_budget
 from buildcfg.selection.plan import Plan
+from buildcfg.selection.untargeted import is_untargeted, on_sample_targets
 
 _REPEATED = {
     "dtypes": ("LIST", "input data types, such as fp16,bf16"),
@@ -74,9 +75,20 @@ def print_notes(notes: Iterable[str], label: str = "note") -> None:
         print(f"{label}: {printable(note)}", file=sys.stderr)
 
 
-def resolve_plan(arguments: argparse.Namespace, *, budget: bool = True) -> Plan:
-    """The plan that the flags ask for. Prints its notes, and holds it to lock and budget."""
-    plan = resolve(load_config(arguments))
+def resolve_plan(
+    arguments: argparse.Namespace, *, budget: bool = True, report: bool = False
+) -> Plan:
+    """The plan that the flags ask for. Prints its notes, and holds it to lock and budget.
+
+    `report`: nothing is built from it, so it may be for targets that the user has not named.
+    """
+    config = load_config(arguments)
+    if not report and is_untargeted(config):
+        raise InputError(
+            "no target is named, and nothing in this catalog runs on the default one, cpu",
+            hint="set gpu_targets in ck.toml, or pass --gpu-targets",
+        )
+    plan = resolve(on_sample_targets(config))
     if getattr(arguments, "locked", False):  # of the commands that have that flag
         plan = require_within(plan)
     print_notes(plan.notes)

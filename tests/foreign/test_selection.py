@@ -30,6 +30,18 @@ def test_half_precision_on_gfx11(run):
     assert selected(run, *NAVI) == {*products, "reduce_bf16", "untyped"}
 
 
+def test_reports_need_no_target_and_file_lists_do(run):
+    run("init", "--catalog", "catalog.toml", "--dtypes", "fp16", "--out", "mine.toml")
+    assert "\n# gpu_targets = " in Path("mine.toml").read_text()
+    flags = ["--config", "mine.toml"]
+    listed = run("list", "instances", *flags)
+    assert "no targets are named" in listed.err
+    assert listed.out == run("list", "instances", *flags, *TWO_GPUS).out
+    for command in (["plan"], ["check"], ["explain", "dtype=int8"]):
+        run(*command, *flags)
+    assert "pass --gpu-targets" in run("sources", *flags, status=2).err
+
+
 def test_a_rule_removes_int8_gradients_and_nothing_else(run):
     assert selected(run, *TWO_GPUS) == set(FILES)
     kept = selected(run, *TWO_GPUS, *NO_INT8_GRADIENTS)

@@ -173,6 +173,13 @@ def test_a_command_that_compiles_none_of_the_files(run, wrap):
     assert "no catalog of source files" in run("wrap", "--", "true", status=2).err
 
 
+def test_a_failed_build_gives_its_status_and_no_advice(run, wrap):
+    library(run)
+    line = "g++ -I. -c kernels/gemm_f32.cpp"
+    assert "did not compile 1 selected file" in wrap("--dtypes fp16", line)
+    assert "note:" not in wrap("--dtypes fp16", f"{line}; exit 3", status=3)
+
+
 def test_a_tree_that_has_moved(run, wrap):
     library(run)
     Path("kernels").rename("moved")

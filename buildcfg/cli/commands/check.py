@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _against_workload(arguments)
     if arguments.retype:
         raise InputError("--retype goes only with --trace")
-    plan = resolve_plan(arguments)
+    plan = resolve_plan(arguments, report=True)
     subject = printable(str(plan.config.path or "the selection"))
     targets = ", ".join(target.name for target in plan.targets)
     print(f"{subject} is valid: {count(plan.instance_count, 'instance')} for {targets}")

@@ -10,6 +10,7 @@ from buildcfg.cli.options import add_selection, load_config
 from buildcfg.outputs.report.difference import difference, difference_json
 from buildcfg.selection import resolve
 from buildcfg.selection.plan import Plan
+from buildcfg.selection.untargeted import on_sample_targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +28,7 @@ def _plan(arguments: argparse.Namespace, side: str) -> Plan:
     if not path:  # which load would read as ./ck.toml
         raise InputError(f"{quote(side)} names no file", hint="give FILE, or FILE:PRESET")
     flags = {**vars(arguments), "config": path, "preset": preset}
-    return resolve(load_config(argparse.Namespace(**flags)))
+    return resolve(on_sample_targets(load_config(argparse.Namespace(**flags))))
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -17,6 +17,7 @@ from buildcfg.inputs.config.values import ValueReader
 from buildcfg.inputs.targets import split_targets
 from buildcfg.outputs.report.explanation import explanation
 from buildcfg.selection import resolve
+from buildcfg.selection.untargeted import on_sample_targets
 
 _PLACE = Place("explain")
 _EXAMPLE = 'a rule is like "op=gemm,dtype=fp32"'
@@ -68,6 +69,6 @@ def _queries(catalog: Catalog, typed: list[str]) -> list[Rule]:
 def run(arguments: argparse.Namespace) -> int:
     config = load_config(arguments)
     queries = _queries(config.catalog, arguments.rule)
-    plan = resolve(config)
+    plan = resolve(on_sample_targets(config))
     print("\n\n".join(explanation(plan, query, arguments.all) for query in queries))
     return 0

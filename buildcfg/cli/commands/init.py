@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from buildcfg.cli.options import add_selection, load_config, output_file, print_
 from buildcfg.outputs.emit.config_file import config_file
 from buildcfg.selection import resolve
 from buildcfg.selection.plan import Plan
+from buildcfg.selection.untargeted import on_sample_targets
 
 _DECIDED_BY_TRACE = (
     "preset",
@@ -87,7 +87,7 @@ def _plan(arguments: argparse.Namespace, **overrides: Any) -> Plan:
     base = os.devnull if arguments.catalog else source_root() / "ck.toml"
     # Without the environment, which would otherwise stay in the file after it has changed.
     flags = argparse.Namespace(**vars(arguments), config=base)
-    return resolve(load_config(flags, environ={}, **overrides))
+    return resolve(on_sample_targets(load_config(flags, environ={}, **overrides)))
 
 
 def _text(arguments: argparse.Namespace, plan: Plan) -> str:
@@ -109,23 +109,18 @@ def _for_client(arguments: argparse.Namespace) -> str:
         hint = "name one with --catalog; for a client of ck-kernels, use --from-trace"
         raise InputError("--for-client needs the catalog of another library", hint=hint)
     client = ClientConfig(config.catalog, arguments.for_client, arguments.library or ())
-    named = config.gpu_targets.origin.place is not None
-    targets = arguments.gpu_targets if named else client.targets()
-    plan = _plan(arguments, gpu_targets=targets)
+    plan = _plan(arguments)
     rules = client.rules(plan)
     # The flags and these rules must still leave something of all that is asked for by name.
     both = {
         kind: [*(getattr(arguments, kind) or ()), *(r.flag for r in rules if r.kind == kind)]
         for kind in ("exclude", "include")
     }
-    _plan(arguments, gpu_targets=targets, **both)
+    narrowed = _plan(arguments, **both)
+    print_notes(narrowed.config.notes)
     for note in client.notes(plan):
         print(f"note: {note}", file=sys.stderr)
-    text = _text(arguments, plan)
-    if not named:
-        text = re.sub(r"(?m)^(?=gpu_targets = )", "# ", text, count=1)
-        print_notes(["no targets are named: set gpu_targets in the file, or pass --gpu-targets"])
-    return text + "".join(rule.text for rule in rules)
+    return _text(arguments, plan) + "".join(rule.text for rule in rules)
 
 
 def _from_trace(arguments: argparse.Namespace) -> str:

@@ -129,7 +129,7 @@ def _rows(arguments: argparse.Namespace, topic: str) -> Rows:
     if topic in ("presets", "unguarded"):
         return _TOPICS[topic](load_config(arguments))
     if topic == "instances" and has_selection(arguments):
-        plan = resolve_plan(arguments, budget=False)
+        plan = resolve_plan(arguments, budget=False, report=True)
         return ((instance.id,) for instance in plan.catalog.select(plan.built))
     if has_selection(arguments):
         print_notes([f"these are all {topic}; `buildcfg plan` shows what the selection builds"])

@@ -36,7 +36,7 @@ def _spare_inputs(plan: Plan, output: Path) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # Each view is imported only when it is asked for: rich alone takes a tenth of a second.
-    plan = resolve_plan(arguments, budget=False)
+    plan = resolve_plan(arguments, budget=False, report=True)
     for output in filter(None, (arguments.html, arguments.svg)):
         _spare_inputs(plan, output)
     for flag, output, mark in (("html", arguments.html, _PAGE), ("svg", arguments.svg, _PICTURE)):

@@ -11,9 +11,7 @@ from buildcfg.foreign.clients.needs import Needs
 from buildcfg.foreign.clients.surroundings import library_top
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.masks import Mask, mask_of, union, union_of
-from buildcfg.inputs.targets import KNOWN_TARGETS
 from buildcfg.outputs.emit.quoting import toml_string
-from buildcfg.selection.capability import possible_on
 from buildcfg.selection.plan import Plan
 
 _SHOWN = 20
@@ -65,15 +63,6 @@ class ClientConfig:
     @property
     def _searched(self) -> str:
         return printable(", ".join(map(str, self._folders)))
-
-    def targets(self) -> list[str]:
-        """A few targets on which, together, all the needed files can be built."""
-        able = {name: possible_on(self._catalog, target) for name, target in KNOWN_TARGETS.items()}
-        chosen, left = [], self._needed & union(able.values())
-        while left:
-            chosen.append(max(able, key=lambda name: (able[name] & left).bit_count()))
-            left &= ~able[chosen[-1]]
-        return chosen
 
     def rules(self, plan: Plan) -> list[ClientRule]:
         """They take away, so that files which the library adds or generates later are built."""

@@ -27,6 +27,7 @@ from buildcfg.inputs.targets import Target
 from buildcfg.outputs.report.explanation import edits_to_build
 from buildcfg.selection import resolve, select
 from buildcfg.selection.plan import Pack, Plan, Reason
+from buildcfg.selection.untargeted import on_every_gpu
 
 Fate = Literal["kept", "left out", "elsewhere"]
 
@@ -40,18 +41,9 @@ class Verdict:
     generated: bool = False  # and not in the catalog
 
 
-def _on_every_gpu(config: Config) -> Config:
-    """Where no target is named, the build keeps its own, so a file stays if any could have it."""
-    if config.gpu_targets.origin.place:
-        return config
-    return replace(
-        config, targets=tuple(t for t in config.catalog.targets.values() if not t.generic)
-    )
-
-
 def plan_for(config: Config) -> Plan:
     if config.gpu_targets.origin.place is None:
-        packs = select(_on_every_gpu(config), Problems()).packs
+        packs = select(on_every_gpu(config), Problems()).packs
         useful = [p.target for p in packs if p.built] or [p.target for p in packs if p.possible][:1]
         config = replace(config, targets=tuple(useful))
     return resolve(config)
@@ -188,7 +180,7 @@ class Verdicts:
                     dict.fromkeys([*catalog.dtypes, *(d for i in further for d in i.inputs)])
                 ),
             )
-            plan = select(_on_every_gpu(self._reload(extended)), Problems())
+            plan = select(on_every_gpu(self._reload(extended)), Problems())
             self._further |= {paths[instance.source]: (plan, instance) for instance in further}
 
 

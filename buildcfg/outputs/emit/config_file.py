@@ -44,6 +44,8 @@ def config_file(plan: Plan, catalog: str | None = None) -> str:
         built = {"dtypes": plan.dtypes, "ops": plan.ops}.get(name, setting.spelling)
         names = (word for word in setting.spelling if word in built or word not in setting.named)
         line = f"{name} = {_array(names)}"
+        if name == "gpu_targets" and not setting.origin.place and setting.spelling != ("cpu",):
+            line = f"# {line}"  # only a sample
         if typed := re.search(rf"(?m)^{name} = .*$", lists):
             lists = lists[: typed.start()] + line + lists[typed.end() :]
         elif setting.origin.place:
