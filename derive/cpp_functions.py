@@ -30,6 +30,8 @@ def _argument(op: Declaration, name: str) -> _Argument:
         is_optional = table.type == "choice" and not op.parameters[name].required
         return _Argument(_TYPES[table.type], name, "nullptr" if is_optional else "")
     text = f'"{value}"' if isinstance(value, str) else str(value).lower().strip("[]")
+    if table.type == "ints" and table.choices:
+        return _Argument("const SizesOrWord&", name, f"{{{text}}}")
     return _Argument(
         _TYPES[table.type], name, f"{{{text}}}" if "Sizes" in _TYPES[table.type] else text
     )

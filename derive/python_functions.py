@@ -34,7 +34,7 @@ def _short_signature(function: Any) -> str:
 
 
 def _summary(op: Declaration) -> str:
-    listed = (each.choices for each in op.file.parameters.values() if each.choices)
+    listed = (each.choices for each in op.file.parameters.values() if each.type == "choice")
     summary = op.file.summary.replace("a {dims}", "an N").replace("{dims}", "N")
     return "; ".join([summary, *(f"`{' '.join(choices)}`" for choices in listed)])
 

@@ -18,7 +18,8 @@ def awkward_calls(subject: Subject, small: bool = False) -> list[Call]:
     problems = list(call_by_name(source, {"subject": subject, "small": small}))
     calls = [Call(subject, problem) for problem in problems]
     seen = {call.features for call in calls}
-    choices = max((len(p.choices) for p in subject.parameters.values() if not p.selects), default=0)
+    choosers = (p for p in subject.parameters.values() if p.type == "choice" and not p.selects)
+    choices = max((len(each.choices) for each in choosers), default=0)
     variants = range(VARIANTS) if not small else [0] if choices else []
     for first, choice, variant in itertools.product(problems[:1], range(choices or 1), variants):
         call = Call(subject, replace(first, choice=choice, variant=variant))

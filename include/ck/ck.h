@@ -188,6 +188,7 @@ typedef enum ck_dtype {
   CK_FP8_FNUZ = 9,
   CK_BF8_FNUZ = 10,
   CK_BOOL = 11,
+  CK_INT64 = 12,
   // end derived
 } ck_dtype;
 

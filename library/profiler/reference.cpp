@@ -106,6 +106,10 @@ Reference::Reference(const Workload& workload)
     window_.stride[i] = static_cast<int64_t>(workload.number("stride", i));
     window_.padding[i] = static_cast<int64_t>(workload.number("padding", i));
     window_.dilation[i] = static_cast<int64_t>(workload.number("dilation", i));
+    if (workload.word("padding") == "same") {
+      const int64_t taps = arrays_[op_ == "conv_bwd_weight" ? 0 : 2].view().shape[2 + i];
+      window_.padding[i] = (taps - 1) * window_.dilation[i] / 2;
+    }
   }
   const Array& out = arrays_[0];
   const auto add_run = [&](int64_t first, int64_t length) {

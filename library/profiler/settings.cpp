@@ -23,6 +23,8 @@ The problem:
   row ops           --rows 1024 --length 1024; --broadcast makes elementwise's y one row
   attention         --batch 2 --heads 8 --key-heads 8 --queries 512 --keys 512 --size 64
                     --value-size 64; --masks 1 adds a mask
+  norms, pooling    --batch 8 --channels 64 --input 28x28 --channels-last 0; --groups 32 for
+                    groupnorm, --window 2 for pooling, and --return-indices 1 for max_pool
   other ops         each axis that its shapes name, and --batch for the leading ones
 
 The run:

@@ -22,11 +22,17 @@ std::string choose_layout(const Settings& settings, const ck_instance& model,
        choices.c_str());
 }
 
+// A key of op.toml that the runtime does not keep.
+std::string_view declared_value(const Declaration& op, const char* record, const char* name,
+                                const char* key) {
+  const std::size_t line = op.records.find(format("\n%s name=%s ", record, name));
+  std::string_view rest = std::string_view(op.records).substr(line + 1);
+  return runtime::value_in(take_until(rest, "\n"), key);
+}
+
 // As op.toml has it, also for an operand that broadcasts.
 std::string_view shape_of(const Declaration& op, int slot, const char* key = "shape") {
-  const std::size_t line = op.records.find(format("\noperand name=%s ", op.operands[slot].name));
-  std::string_view rest = std::string_view(op.records).substr(line + 1);
-  const std::string_view shape = runtime::value_in(take_until(rest, "\n"), key);
+  const std::string_view shape = declared_value(op, "operand", op.operands[slot].name, key);
   return shape == "()" ? "" : shape;
 }
 
@@ -46,9 +52,13 @@ Workload::Workload(const Settings& given, ck_device on)
   is_of_kind("conv") ? describe_convolution() : describe_by_shapes();
   for (int slot = declared.operand_count - 1; slot >= 0; --slot) {
     if (!declared.is_written(slot)) continue;
+    // A result that callers ask for is left out until this one does.
+    const char* name = declared.operands[slot].name;
+    const std::string_view keyword = declared_value(declared, "operand", name, "returned_if");
+    if (!keyword.empty() && !settings.number(keyword, 0, 0)) continue;
     ck_tensor result;
-    check(ck_request_result(&request, declared.operands[slot].name, &result));
-    request.operands[slot] = {declared.operands[slot].name, result};
+    check(ck_request_result(&request, name, &result));
+    request.operands[slot] = {name, result};
   }
   check(ck_request_choose(&request, &usual));
 }
@@ -59,13 +69,16 @@ void Workload::describe_parameters() {
   for (int i = 0; i < declared.parameter_count; ++i) {
     const ParameterRules& rules = declared.parameters[i];
     if (rules.hidden || declared.slot_named(rules.name) >= 0) continue;
-    std::string text(rules.selects ? runtime::value_in(model.record, rules.name) : "");
+    std::string text(rules.selects ? runtime::value_in(model.record, rules.name)
+                                   : declared_value(declared, "parameter", rules.name, "usual"));
     if (rules.type == ParameterRules::axes) text = "-1";
     ck_parameter value{rules.name, nullptr, 0, {}};
     if (rules.type == ParameterRules::choice) {
       if (text.empty()) text = rules.usual.word ? rules.usual.word : rules.choices.front();
       if (std::exchange(first_choice, false)) text = settings.text("variant", text);
       value.word = runtime::lasting(settings.text(rules.name, text));
+    } else if (rules.index_of(settings.text(rules.name)) >= 0) {
+      value.word = runtime::lasting(settings.text(rules.name));
     } else {
       value.count = settings.reals(rules.name, text, value.numbers);
       if (value.count == 0) continue;
@@ -131,15 +144,29 @@ void Workload::describe(int slot, const std::vector<int64_t>& shape, std::vector
 // For an input whose kind checks its shape. `lengths` gathers the axes so far.
 bool Workload::describe_as_usual(int slot, Settings& lengths) {
   std::vector<int64_t> shape;
+  std::vector<int> order;
+  int channels = -1;
   bool absent = false;
   for (std::string_view axes = shape_of(declared, slot, "usual_shape"); !axes.empty();) {
     std::string_view usual = take_until(axes, ",");
     const std::string_view axis = take_until(usual, ":");
     lengths.set(axis, settings.text(axis, lengths.text(usual, usual)));
-    shape.push_back(lengths.number(axis, 0, declared.rules[slot].optional ? 0 : 1));
+    if (axis == "channels") channels = static_cast<int>(shape.size());
+    const std::string given = lengths.text(axis);
+    int count = 1;  // 28x28 is two axes
+    for (const char letter : given) count += letter == 'x';
+    if (shape.size() + count > CK_MAX_RANK)
+      fail(CK_INVALID_ARGUMENT, "an operand has at most 8 axes");
+    shape.resize(shape.size() + count);
+    lengths.numbers(axis, 0, declared.rules[slot].optional ? 0 : 1, count, &*(shape.end() - count));
     absent |= shape.back() == 0;
   }
-  if (!shape.empty() && !absent) describe(slot, shape);
+  const bool last = channels >= 0 && settings.number("channels_last", 0, 0);
+  for (int axis = 0; last && axis < static_cast<int>(shape.size()); ++axis) {
+    if (axis != channels) order.push_back(axis);
+  }
+  if (last) order.push_back(channels);
+  if (!shape.empty() && !absent) describe(slot, shape, order);
   return !shape.empty();
 }
 
@@ -200,7 +227,8 @@ void Workload::describe_convolution() {
   int64_t positions = x[0], taps = 1;
   for (int i = 0; i < dimensions; ++i) {
     const double spanned = (w[2 + i] - 1) * number("dilation", i) + 1;
-    const double steps = (x[2 + i] + 2 * number("padding", i) - spanned) / number("stride", i);
+    const double padding = word("padding") == "same" ? spanned - 1 : 2 * number("padding", i);
+    const double steps = (x[2 + i] + padding - spanned) / number("stride", i);
     y.push_back(steps >= 0 && steps < 0x1p31 ? static_cast<int64_t>(steps) + 1 : 1);
     positions *= y.back(), taps *= w[2 + i];
     order.push_back(2 + i);

@@ -26,7 +26,7 @@ def never_chosen(instances, device):
 
 def chosen(call, device):
     """The id that dispatch picks, asked with addresses that hold nothing."""
-    addresses, instance = itertools.count(2**44, 2**40), ctypes.POINTER(_abi.Instance)()
+    addresses, handle = itertools.count(2**44, 2**40), ctypes.c_void_p()
 
     def phantom(tensor):
         address = next(addresses) + tensor.storage.offset * tensor.dtype.itemsize
@@ -34,12 +34,12 @@ def chosen(call, device):
 
     def choose(record):
         request = record.pack(*record.fields)
-        _runtime.check(_runtime.library().ck_request_choose(request, ctypes.byref(instance)))
+        _runtime.check(_runtime.library().ck_request_choose(request, ctypes.byref(handle)))
 
     operands = {name: phantom(each) for name, each in (call.inputs | call.results).items()}
     with mock.patch.object(Record, "run", choose):
         call.run(operands | dict.fromkeys(call.numbers, 1.0), pinned=False)
-    return instance.contents.id.decode()
+    return ctypes.cast(handle, ctypes.POINTER(_abi.Instance)).contents.id.decode()
 
 
 def _candidates(subject):

@@ -33,6 +33,7 @@ def _oracle_of(*ops):
             return call_by_name(function, arguments | arrays)
 
         ORACLE.update(dict.fromkeys(ops, on_numpy))
+        return function
 
     return register
 
@@ -89,6 +90,31 @@ def _layernorm(x, gamma, beta, eps):
 @_oracle_of("rmsnorm")
 def _rmsnorm(x, gamma, eps):
     return functional.rms_norm(x, x.shape[-1:], eps=eps) * (1 if gamma is None else gamma)
+
+
+@_oracle_of("groupnorm")
+def _groupnorm(x, groups, gamma, beta, eps):
+    gamma = torch.ones_like(beta) if gamma is None and beta is not None else gamma
+    return torch.group_norm(x.contiguous(), groups, gamma, beta, eps)
+
+
+@_oracle_of("batchnorm")
+def _batchnorm(x, mean, variance, gamma, beta, eps, relu):
+    out = functional.batch_norm(x, mean, variance, gamma, beta, eps=eps)
+    return _activated(out, None, relu)
+
+
+@_oracle_of("max_pool")
+def _max_pool(x, window, **others):
+    return getattr(functional, f"max_pool{len(window)}d_with_indices")(x, window, **others)
+
+
+@_oracle_of("avg_pool")
+def _avg_pool(x, window, stride, padding, **others):
+    if len(window) == 1:  # PyTorch's has no divisor_override
+        lists = {"window": (1, *window), "stride": (1, stride), "padding": (0, padding)}
+        return _avg_pool(x.unsqueeze(-2), **lists, **others).squeeze(-2)
+    return getattr(functional, f"avg_pool{len(window)}d")(x, window, stride, padding, **others)
 
 
 @_oracle_of("conv_fwd", "conv_fwd_quant")

@@ -20,10 +20,11 @@ def simulate(stand_in, cpu_root, tmp_path_factory):
 
     def machine(plan, gpus=None, **options):
         folders.append(tmp_path_factory.mktemp("packs"))
+        built = packs.build_packs(plan, folders[-1], stand_in, cpu_root, **options)
         return Machine(
             {
                 "CK_KERNELS_ROOT": str(cpu_root),
-                "CK_PACK_PATH": str(packs.build_packs(plan, folders[-1], stand_in, **options)),
+                "CK_PACK_PATH": str(built),
                 "CK_HIP_LIBRARY": str(stand_in),
                 # A real GPU must not be taken for the one under test.
                 "CK_CUDA_LIBRARY": os.devnull,

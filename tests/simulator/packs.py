@@ -6,6 +6,7 @@ import subprocess
 import zlib
 from pathlib import Path
 
+from buildcfg.build.indexes import seal_index
 from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.tree import pack_files
 from buildcfg.outputs.emit.units import unit_source
@@ -31,10 +32,11 @@ def build_driver(folder):
     return _compile(MODEL / "driver.cpp", folder / "libamdhip64.so", *flags)
 
 
-def build_packs(plan, folder, driver, source=ROOT):
+def build_packs(plan, folder, driver, cpu_root, source=ROOT):
     """Writes the plan's packs below `folder`, as `buildcfg build` would but for their units.
 
     The generated sources of a pack go into one library, and each unit file holds its path.
+    The kinds that ops bring are host code, so those of the CPU's pack serve.
     """
     for pack in plan.packs:
         home = folder / pack.target.file_name
@@ -46,6 +48,10 @@ def build_packs(plan, folder, driver, source=ROOT):
         for unit in pack.units:
             (home / unit.file_name).write_bytes(image)
         files = {unit.id: (len(image), zlib.crc32(image)) for unit in pack.units}
-        for name, text in {**pack_files(plan, pack), "index.txt": index(plan, pack, files)}.items():
+        kinds = {path.name: path.read_bytes() for path in cpu_root.glob("packs/cpu/*.kind.so")}
+        for name, library in kinds.items():
+            (home / name).write_bytes(library)
+        sealed = seal_index(index(plan, pack, files), kinds.__getitem__)
+        for name, text in {**pack_files(plan, pack), "index.txt": sealed}.items():
             (home / name).write_text(text)
     return folder

@@ -58,7 +58,7 @@ def _names(declaration: Declaration) -> Iterator[str]:
     if declaration.parameters:
         yield _indices("parameter", declaration.parameters)
     for name, each in declaration.parameters.items():
-        if each.table.choices and not (each.selects or each.hidden):
+        if each.table.type == "choice" and not (each.selects or each.hidden):
             yield _indices(name, each.table.choices)
 
 

@@ -15,6 +15,15 @@ inline Request attention(const Tensor& out, const Tensor& q, const Tensor& k, co
       {"is_causal", is_causal}, {"scale", scale}});
 }
 
+// the mean of each window, in 1 to 3 dimensions
+inline Request avg_pool(const Tensor& out, const Tensor& x, const Sizes& window,
+      const std::optional<Sizes>& stride = {}, const Sizes& padding = {0}, bool ceil_mode = false,
+      bool count_include_pad = true, const std::optional<int>& divisor_override = {}) {
+  return Request("avg_pool", {{"out", out}, {"x", x}, {"window", window}, {"stride", stride},
+      {"padding", padding}, {"ceil_mode", ceil_mode}, {"count_include_pad", count_include_pad},
+      {"divisor_override", divisor_override}});
+}
+
 // C[i] = A[i] B[i], over strided or broadcast batches
 inline Request batched_gemm(const Tensor& out, const Tensor& a, const Tensor& b) {
   return Request("batched_gemm", {{"out", out}, {"a", a}, {"b", b}});
@@ -28,9 +37,17 @@ inline Request batched_gemm_multi_d(const Tensor& out, const Tensor& a, const Te
       {"epilogue", epilogue}, {"alpha", alpha}, {"beta", beta}});
 }
 
+// batch normalisation with given statistics, and optional gamma, beta and ReLU
+inline Request batchnorm(const Tensor& out, const Tensor& x, const Tensor& mean,
+      const Tensor& variance, const Tensor& gamma = {}, const Tensor& beta = {}, double eps = 1e-05,
+      bool relu = false) {
+  return Request("batchnorm", {{"out", out}, {"x", x}, {"mean", mean}, {"variance", variance},
+      {"gamma", gamma}, {"beta", beta}, {"eps", eps}, {"relu", relu}});
+}
+
 // input gradient of a convolution, with optional bias and ReLU
 inline Request conv_bwd_data(const Tensor& out, const Tensor& dy, const Tensor& w,
-      const Sizes& stride = {1}, const Sizes& padding = {0}, const Sizes& dilation = {1},
+      const Sizes& stride = {1}, const SizesOrWord& padding = {0}, const Sizes& dilation = {1},
       int groups = 1, const Tensor& bias = {}, bool relu = false) {
   return Request("conv_bwd_data", {{"out", out}, {"dy", dy}, {"w", w}, {"stride", stride},
       {"padding", padding}, {"dilation", dilation}, {"groups", groups}, {"bias", bias},
@@ -39,7 +56,7 @@ inline Request conv_bwd_data(const Tensor& out, const Tensor& dy, const Tensor& 
 
 // weight gradient of a convolution
 inline Request conv_bwd_weight(const Tensor& out, const Tensor& x, const Tensor& dy,
-      const Sizes& stride = {1}, const Sizes& padding = {0}, const Sizes& dilation = {1},
+      const Sizes& stride = {1}, const SizesOrWord& padding = {0}, const Sizes& dilation = {1},
       int groups = 1) {
   return Request("conv_bwd_weight", {{"out", out}, {"x", x}, {"dy", dy}, {"stride", stride},
       {"padding", padding}, {"dilation", dilation}, {"groups", groups}});
@@ -47,7 +64,7 @@ inline Request conv_bwd_weight(const Tensor& out, const Tensor& x, const Tensor&
 
 // convolution, with optional bias and ReLU
 inline Request conv_fwd(const Tensor& out, const Tensor& x, const Tensor& w,
-      const Tensor& bias = {}, const Sizes& stride = {1}, const Sizes& padding = {0},
+      const Tensor& bias = {}, const Sizes& stride = {1}, const SizesOrWord& padding = {0},
       const Sizes& dilation = {1}, int groups = 1, bool relu = false) {
   return Request("conv_fwd", {{"out", out}, {"x", x}, {"w", w}, {"bias", bias}, {"stride", stride},
       {"padding", padding}, {"dilation", dilation}, {"groups", groups}, {"relu", relu}});
@@ -57,8 +74,8 @@ inline Request conv_fwd(const Tensor& out, const Tensor& x, const Tensor& w,
 template <class Scale = Tensor>  // or a number
 inline Request conv_fwd_quant(const Tensor& out, const Tensor& x, const Tensor& w,
       const Scale& scale, const Tensor& bias = {}, const Sizes& stride = {1},
-      const Sizes& padding = {0}, const Sizes& dilation = {1}, int groups = 1, int zero_point = 0,
-      bool relu = false) {
+      const SizesOrWord& padding = {0}, const Sizes& dilation = {1}, int groups = 1,
+      int zero_point = 0, bool relu = false) {
   return Request("conv_fwd_quant", {{"out", out}, {"x", x}, {"w", w}, {"scale", scale},
       {"bias", bias}, {"stride", stride}, {"padding", padding}, {"dilation", dilation},
       {"groups", groups}, {"zero_point", zero_point}, {"relu", relu}});
@@ -119,11 +136,26 @@ inline Request gemm_reduce(const Tensor& out, const Tensor& mean, const Tensor& 
       {"a", a}, {"b", b}});
 }
 
+// normalisation over groups of channels, with optional gamma and beta
+inline Request groupnorm(const Tensor& out, const Tensor& x, int groups, const Tensor& gamma = {},
+      const Tensor& beta = {}, double eps = 1e-05) {
+  return Request("groupnorm", {{"out", out}, {"x", x}, {"groups", groups}, {"gamma", gamma},
+      {"beta", beta}, {"eps", eps}});
+}
+
 // layer normalisation, with optional gamma and beta
 inline Request layernorm(const Tensor& out, const Tensor& x, const Tensor& gamma = {},
       const Tensor& beta = {}, double eps = 1e-05) {
   return Request("layernorm", {{"out", out}, {"x", x}, {"gamma", gamma}, {"beta", beta},
       {"eps", eps}});
+}
+
+// the largest value of each window, in 1 to 3 dimensions
+inline Request max_pool(const Tensor& out, const Tensor& indices, const Tensor& x,
+      const Sizes& window, const std::optional<Sizes>& stride = {}, const Sizes& padding = {0},
+      const Sizes& dilation = {1}, bool ceil_mode = false) {
+  return Request("max_pool", {{"out", out}, {"indices", indices}, {"x", x}, {"window", window},
+      {"stride", stride}, {"padding", padding}, {"dilation", dilation}, {"ceil_mode", ceil_mode}});
 }
 
 // applies a given mean, mean square, gamma and beta
@@ -154,6 +186,10 @@ inline Request softmax(const Tensor& out, const Tensor& x, int axis = -1) {
 
 }  // namespace ops
 using ops::attention;
+using ops::avg_pool;
+using ops::batchnorm;
 using ops::convert;
+using ops::groupnorm;
+using ops::max_pool;
 using ops::rmsnorm;
 }  // namespace ck_kernels

@@ -8,6 +8,17 @@
 
 namespace ck_kernels {
 
+// Of a parameter that takes either: {1, 1} or "same".
+struct SizesOrWord {
+  SizesOrWord(std::initializer_list<std::int64_t> values) : sizes(values) {}
+  SizesOrWord(const std::vector<std::int64_t>& values) : sizes(values) {}
+  SizesOrWord(const Sizes& values) : sizes(values) {}
+  SizesOrWord(const char* text) : word(text) {}
+
+  Sizes sizes;
+  const char* word = nullptr;
+};
+
 // An operand or a parameter. It keeps the pointers to its name and to a word, not their text.
 class Argument {
  public:
@@ -20,6 +31,10 @@ class Argument {
     for (const auto entry : list)
       parameter_.numbers[parameter_.count++] = static_cast<double>(entry);
   }
+  Argument(const char* name, const SizesOrWord& value) : Argument(name, value.sizes) {
+    parameter_.word = value.word;
+  }
+  Argument(const char* name, const std::vector<std::int64_t>& list) : Argument(name, Sizes(list)) {}
   template <class Number, std::enable_if_t<std::is_arithmetic_v<Number>, int> = 0>
   Argument(const char* name, Number number)
       : parameter_{name, nullptr, 1, {static_cast<double>(number)}} {}

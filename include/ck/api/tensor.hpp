@@ -35,6 +35,8 @@ inline constexpr ck_dtype dtype_of<std::int8_t> = CK_INT8;
 template <>
 inline constexpr ck_dtype dtype_of<std::int32_t> = CK_INT32;
 template <>
+inline constexpr ck_dtype dtype_of<std::int64_t> = CK_INT64;
+template <>
 inline constexpr ck_dtype dtype_of<bool> = CK_BOOL;
 template <class Bits, ck_dtype Dtype>
 inline constexpr ck_dtype dtype_of<Encoded<Bits, Dtype>> = Dtype;

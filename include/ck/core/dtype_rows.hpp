@@ -14,7 +14,8 @@
   X(int32, 8, int32, 32, CK_INT32, "", false, "i32") \
   X(fp8_fnuz, 9, fp8_fnuz, 8, CK_FP8, "fnuz", true, "float8_e4m3fnuz") \
   X(bf8_fnuz, 10, bf8_fnuz, 8, CK_BF8, "fnuz", true, "float8_e5m2fnuz") \
-  X(bool, 11, boolean, 8, CK_BOOL, "", false, "")
+  X(bool, 11, boolean, 8, CK_BOOL, "", false, "") \
+  X(int64, 12, int64, 64, CK_INT64, "", false, "")
 
 // The inputs that are widened to fp32 for arithmetic.
 #define CK_NARROW_DTYPES(X) \

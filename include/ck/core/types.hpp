@@ -77,6 +77,7 @@ using fp16 = SmallFloat<unsigned short, 5, 10, Specials::ieee>;
 using bf16 = SmallFloat<unsigned short, 8, 7, Specials::ieee>;
 using int8 = signed char;
 using int32 = int;
+using int64 = long long;
 using boolean = bool;
 
 using fp8_ocp = SmallFloat<unsigned char, 4, 3, Specials::finite>;
@@ -100,7 +101,8 @@ template <class Bits, int Exponent, int Mantissa, Specials Kind>
 inline constexpr bool is_small_float<SmallFloat<Bits, Exponent, Mantissa, Kind>> = true;
 
 template <class T>
-inline constexpr bool is_integer = is_same<T, dtype::int8> || is_same<T, dtype::int32>;
+inline constexpr bool is_integer =
+    is_same<T, dtype::int8> || is_same<T, dtype::int32> || is_same<T, dtype::int64>;
 
 // The type in which sums of T are formed.
 template <class T>

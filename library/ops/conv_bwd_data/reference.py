@@ -16,4 +16,4 @@ def reference(
         part = windows.filters(w)[tap].swapaxes(1, 2) @ windows.by_group(dy)
         padded[met] += part.reshape(padded[met].shape)
     out = padded[windows.image]
-    return epilogues.bias_activation(out, per_channel(bias, out), relu)
+    return epilogues.bias_activation(out, per_channel(bias, w), relu)

@@ -11,4 +11,4 @@ __all__ = ["inputs", "reference"]
 
 def reference(scale: Array, zero_point: int, relu: bool, **convolution: Any) -> Array:
     out = conv_fwd(relu=False, **convolution)
-    return epilogues.requantize(out, per_channel(scale, out), None, zero_point, relu)
+    return epilogues.requantize(out, per_channel(scale, convolution["w"]), None, zero_point, relu)

@@ -60,7 +60,9 @@ __all__ = [
 # derived: functions
 __all__ += [
     "attention",
+    "avg_pool",
     "batched_gemm_multi_d",
+    "batchnorm",
     "conv_bwd_data",
     "conv_bwd_weight",
     "conv_fwd",
@@ -72,7 +74,9 @@ __all__ += [
     "gemm_multi_d",
     "gemm_quant",
     "gemm_reduce",
+    "groupnorm",
     "layernorm",
+    "max_pool",
     "normalize",
     "reduce",
     "rmsnorm",

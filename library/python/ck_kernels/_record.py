@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
+import itertools
 import re
 import struct
 from collections.abc import Mapping, Sequence
@@ -39,6 +41,19 @@ class Op:
             [operands.index(each) for each in names] for names in (required, written, results)
         )
         self.choices, self.shape_from, self.composed = choices or {}, shape_from, composed
+        self._returning: dict[tuple[bool, ...], Op] = {}
+
+    def returning(self, *wanted: bool) -> Op:
+        """This op, with those of its optional results allocated that are `wanted`, in order."""
+        if wanted not in self._returning:
+            optional = (slot for slot in self.written if slot not in self.results)
+            op = copy.copy(self)
+            op.results = [*self.results, *itertools.compress(optional, wanted)]
+            self._returning[wanted] = op
+        return self._returning[wanted]
+
+    def returned(self, arrays: Sequence[Any]) -> Any:
+        return tuple(arrays[slot] for slot in self.results) if self.results[1:] else arrays[0]
 
 
 class Record:

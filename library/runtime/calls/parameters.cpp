@@ -29,7 +29,9 @@ void Call::check_parameters() {
     numbers[i] = 0;
     if (!value && rules.required) reject(-1, "the parameter %s is required", rules.name);
     if (value && !is_given(i)) numbers[i] = value->numbers[0];
-    if (is_given(i) && rules.type != Type::choice) {
+    if (is_given(i) && rules.type == Type::integers && value->word && !rules.choices.empty()) {
+      choice_of(i, *value);
+    } else if (is_given(i) && rules.type != Type::choice) {
       const bool list = rules.type == Type::integers || rules.type == Type::axes;
       const int least = rules.type != Type::axes, most = list ? CK_MAX_RANK : 1;
       if (value->word || value->count < least || value->count > most) {

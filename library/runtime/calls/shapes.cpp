@@ -71,6 +71,10 @@ void Call::match_named_axes(int slot) {
 
 void Call::declared_shape(int slot, ck_tensor& tensor) const {
   const host::Operand& operand = op.operands[slot];
+  if (slot != 0 && !operand.shaped) {
+    tensor = result_;
+    return;
+  }
   tensor.rank = operand.leading ? leading_.rank : 0;
   if (tensor.rank + operand.named > CK_MAX_RANK) {
     reject(slot, "would have %d axes; the limit is %d", tensor.rank + operand.named, CK_MAX_RANK);
@@ -85,7 +89,8 @@ void Call::declared_shape(int slot, ck_tensor& tensor) const {
 void Call::expect_declared_shape(int slot) {
   ck_tensor &given = operands[slot], wanted;
   declared_shape(slot, wanted);
-  const bool keeps_axis = given.rank == wanted.rank + 1 && given.shape[wanted.rank] == 1;
+  const bool keeps_axis =
+      op.operands[slot].shaped && given.rank == wanted.rank + 1 && given.shape[wanted.rank] == 1;
   if (keeps_axis) wanted.shape[wanted.rank++] = 1;
   expect_shape(slot, wanted);
   given.rank -= keeps_axis;

@@ -7,8 +7,10 @@ void Call::check_dtypes() {
   const int first = operands[1].dtype;
   if (!dtypes[first].is_input) {
     refuse(CK_INVALID_DTYPE, 1,
-           format("has dtype %s, which is only for %s", dtypes[first].name,
-                  first == CK_BOOL ? "masks" : "results and biases"));
+           format("has the data type %s, which is only for %s", dtypes[first].name,
+                  first == CK_BOOL    ? "masks"
+                  : first == CK_INT64 ? "indices"
+                                      : "results and biases"));
   }
   // The signatures that agree with the most inputs, counted from the first.
   const auto agreeing = [this](const Signature& signature) {

@@ -71,7 +71,13 @@ def operand_faults(file: OpFolderFile, dtypes: Sequence[str]) -> Iterator[Fault]
             if getattr(each, key):
                 role = "a result" if each.writes else "this input"
                 yield (*path, key), f"{key} does not apply to {role}", "remove the key"
-        if each.shape is None and each.writes and (name != "out" or file.steps):
+        if each.returned_if and not (each.writes and each.optional):
+            yield (*path, "returned_if"), "returned_if is for optional results", "remove the key"
+        if each.returned_if in (*_TAKEN, *file.operands, *file.parameters):
+            message = f"the name {quote(each.returned_if)} is taken"
+            yield (*path, "returned_if"), message, "choose another name"
+        is_plain = name == "out" or file.operands.get("out", each).shape is None
+        if each.shape is None and each.writes and (file.steps or not is_plain):
             yield path, f"the result {name} needs a shape", 'add, for example, shape = "... n"'
 
 
@@ -122,8 +128,8 @@ def parameter_faults(file: OpFolderFile, all_of: Mapping[str, Parameter]) -> Ite
         path, table = ("parameters", name), all_of[name].table
         if name in (*_TAKEN, *file.host, *file.host_axes):
             yield path, f"the name {quote(name)} is taken", "choose another name"
-        if (table.type == "choice") != bool(table.choices):
-            hint = 'a parameter of type "choice", and no other, has choices = ["one", "other"]'
+        if table.type != "ints" and (table.type == "choice") != bool(table.choices):
+            hint = 'a parameter of type "choice" has choices = ["one", "other"]'
             yield path, f"{name} has {len(table.choices)} choices", hint
         elif table.default is not None and (why := _bad_default(table)):
             yield (*path, "default"), f"{quote(table.default)} cannot be the default of {name}", why
@@ -132,7 +138,7 @@ def parameter_faults(file: OpFolderFile, all_of: Mapping[str, Parameter]) -> Ite
 def condition_faults(file: OpFolderFile, all_of: Mapping[str, Parameter]) -> Iterator[Fault]:
     tables: list[tuple[str, Mapping[str, OperandTable | ParameterTable]]]
     tables = [("operands", file.operands), ("parameters", file.parameters)]
-    choosers = {name: p.table.choices for name, p in all_of.items() if p.table.choices}
+    choosers = {name: p.table.choices for name, p in all_of.items() if p.table.type == "choice"}
     for key, entries in tables:
         for name, each in entries.items():
             path = (key, name, "only_for")

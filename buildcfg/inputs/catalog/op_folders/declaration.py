@@ -67,7 +67,7 @@ class Declaration:
     @property
     def contract(self) -> dict[str, object]:
         """What its kernels take for granted, by key. A new default or axis value leaves it."""
-        ignored = {"about", "default", "min", "max", "only_for", "usual_shape"}
+        ignored = {"about", "default", "min", "max", "only_for", "usual_shape", "returned_if"}
         operands = [(n, o.model_dump(exclude=ignored)) for n, o in self.operands.items()]
         parameters = [
             (name, each.table.type, each.selects or each.table.choices)

@@ -10,6 +10,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PlainValidator,
+    PositiveInt,
     StrictBool,
 )
 
@@ -87,12 +88,12 @@ class OperandTable(Model):
     or_dtypes: Names = _key("further data types that an input outside the signature may have", ())
     shape: Shape | None = _key(
         'the names of its last axes, after "..." if others may lead. Leading axes broadcast as in '
-        "NumPy. Without a shape, the kind checks it",
+        "NumPy. Without a shape, the kind checks it, and a further result has that of `out`",
         None,
     )
-    usual_shape: dict[Identifier, NonNegativeInt | Identifier] = _key(
-        "without a `shape`, the axes that the profiler gives it. Each has a default length, or the "
-        "name of an earlier axis; with a length of 0, an optional input is absent",
+    usual_shape: dict[Identifier, NonNegativeInt | Identifier | tuple[PositiveInt, ...]] = _key(
+        "without a `shape`, the axes that the profiler gives it. Each has a default length, a list "
+        "of them, or the name of an earlier axis; with 0, an optional input is absent",
         {},
     )
     broadcasts: StrictBool = _key(
@@ -100,6 +101,9 @@ class OperandTable(Model):
     )
     optional: StrictBool = _key("it may be absent", False)
     writes: StrictBool = _key("it is a result. The first is `out`", False)
+    returned_if: CodeName | None = _key(
+        "the keyword with which Python asks for an optional result to be made and returned", None
+    )
     may_alias: Names = _key("the inputs that a result may be the very same view as", ())
     or_number: Literal["f32", "f64"] | None = _key(
         "a number may stand in for it, as a parameter of the same name", None
@@ -119,9 +123,14 @@ class ParameterTable(Model):
     )
     default: Any = _key("without one, a call must give it; `axes` are then all", None)
     optional: StrictBool = _key("it has no default, and a call may still leave it out", False)
+    usual: Number | None = _key("without a default, what the profiler gives it", None)
     min: Number | None = _key("the least value. With a bound, a value must be finite", None)
     max: Number | None = _key("the greatest value", None)
-    choices: CodeNames = _key("of a `choice`; for an axis, its values in the instances", ())
+    choices: CodeNames = _key(
+        "of a `choice`; for an axis, its values in the instances. Of `ints`, words that a call may "
+        "give in place of numbers",
+        (),
+    )
     only_for: dict[Identifier, Names] = _key(f"{_ONLY_FOR}; with others it keeps its default", {})
     about: str = _key(_ABOUT, "")
 

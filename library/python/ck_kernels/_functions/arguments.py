@@ -43,6 +43,10 @@ def integers(name: str, value: Any) -> int | tuple[int, ...]:
     return tuple([integer(name, each) for each in value])
 
 
+def integers_or_choice(name: str, value: Any, op: Op) -> int | tuple[int, ...] | str:
+    return choice(name, value, op) if isinstance(value, str) else integers(name, value)
+
+
 def flag(name: str, value: Any) -> bool:
     return bool(value)
 

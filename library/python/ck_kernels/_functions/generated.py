@@ -16,7 +16,9 @@ from ck_kernels._record import Op
 
 __all__ = [
     "attention",
+    "avg_pool",
     "batched_gemm_multi_d",
+    "batchnorm",
     "conv_bwd_data",
     "conv_bwd_weight",
     "conv_fwd",
@@ -28,7 +30,9 @@ __all__ = [
     "gemm_multi_d",
     "gemm_quant",
     "gemm_reduce",
+    "groupnorm",
     "layernorm",
+    "max_pool",
     "normalize",
     "reduce",
     "rmsnorm",
@@ -86,6 +90,57 @@ def attention(
     return _result
 
 
+_AVG_POOL = Op(
+    name='avg_pool',
+    operands=('out', 'x'),
+    required=('x',),
+    written=('out',),
+    results=('out',),
+    parameters=('window', 'stride', 'padding', 'ceil_mode', 'count_include_pad', 'divisor_override'),
+)
+
+
+def avg_pool(
+    x: ArrayT,
+    window: int | Sequence[int],
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int] = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns what `torch.nn.functional.avg_pool1d`, `avg_pool2d` or `avg_pool3d` does.
+
+    A list of several values gives the number of dimensions. Without one, they are all axes of
+    `x` after the first two. The result is channels-last if `x` is.
+
+    Args:
+        x: (N, C, spatial...), or without N.
+        stride: By default the window.
+        padding: At most half the window.
+        ceil_mode: Whether a last window may reach past the padding.
+        count_include_pad: Whether the padding counts as zeros.
+        divisor_override: What each sum is divided by, in place of its count.
+        out: Of the type of `x`.
+    """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x):
+        return _routing.as_operator('avg_pool', x=x, window=window, stride=stride, padding=padding, ceil_mode=ceil_mode, count_include_pad=count_include_pad, divisor_override=divisor_override, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
+    _values = (
+        _check.integers('window', window),
+        None if stride is None else _check.integers('stride', stride),
+        _check.integers('padding', padding),
+        _check.flag('ceil_mode', ceil_mode),
+        _check.flag('count_include_pad', count_include_pad),
+        None if divisor_override is None else _check.integer('divisor_override', divisor_override),
+    )
+    _result: ArrayT = _run((_AVG_POOL, _values, device, instance, None), [out, x])
+    return _result
+
+
 _BATCHED_GEMM_MULTI_D = Op(
     name='batched_gemm_multi_d',
     operands=('out', 'a', 'b', 'd0', 'd1'),
@@ -132,6 +187,53 @@ def batched_gemm_multi_d(
     return _result
 
 
+_BATCHNORM = Op(
+    name='batchnorm',
+    operands=('out', 'x', 'mean', 'variance', 'gamma', 'beta'),
+    required=('x', 'mean', 'variance'),
+    written=('out',),
+    results=('out',),
+    parameters=('eps', 'relu'),
+)
+
+
+def batchnorm(
+    x: ArrayT,
+    mean: Array,
+    variance: Array,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    eps: float = 1e-05,
+    *,
+    relu: bool = False,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns `(x - mean) / sqrt(variance + eps) * gamma + beta`, with values for each channel.
+
+    That is `torch.nn.functional.batch_norm` outside training. The result is channels-last if
+    `x` is.
+
+    Args:
+        x: (N, C, spatial...).
+        mean: (C,). Of the type of `x` or fp32.
+        variance: (C,). Of the type of `x` or fp32.
+        gamma: (C,). Of the type of `x` or fp32.
+        beta: (C,). Of the type of `x` or fp32.
+        relu: Whether negative results become zero.
+        out: Of the type of `x`; may be `x` itself.
+    """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, mean, variance, gamma, beta):
+        return _routing.as_operator('batchnorm', x=x, mean=mean, variance=variance, gamma=gamma, beta=beta, eps=eps, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
+    _values = (
+        _check.real('eps', eps),
+        _check.flag('relu', relu),
+    )
+    _result: ArrayT = _run((_BATCHNORM, _values, device, instance, None), [out, x, mean, variance, gamma, beta])
+    return _result
+
+
 _CONV_BWD_DATA = Op(
     name='conv_bwd_data',
     operands=('out', 'dy', 'w', 'bias'),
@@ -139,6 +241,7 @@ _CONV_BWD_DATA = Op(
     written=('out',),
     results=('out',),
     parameters=('stride', 'padding', 'dilation', 'groups', 'relu'),
+    choices={'padding': ('same', 'valid')},
     shape_from='input_shape',
 )
 
@@ -148,7 +251,7 @@ def conv_bwd_data(
     w: Array,
     input_shape: Sequence[int],
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal['same', 'valid'] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
@@ -161,9 +264,10 @@ def conv_bwd_data(
     """Returns the gradient of `conv_fwd` for its `x`, which is a transposed convolution.
 
     Args:
-        dy: (N, K, spatial...), the gradient of the forward result.
+        dy: (N, K, spatial...) or without N: the gradient of the forward result.
         w: (K, C / groups, filter...). Of the type of `dy`.
         input_shape: The shape of `x`.
+        padding: 'same' keeps the size, and needs a stride of one. 'valid' is zero.
         bias: (C,), or anything else that broadcasts to the result. Of the result's type.
         relu: Whether negative values become zero, after the bias is added.
     """
@@ -171,7 +275,7 @@ def conv_bwd_data(
         return _routing.as_operator('conv_bwd_data', dy=dy, w=w, input_shape=input_shape, stride=stride, padding=padding, dilation=dilation, groups=groups, bias=bias, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
-        _check.integers('padding', padding),
+        _check.integers_or_choice('padding', padding, _CONV_BWD_DATA),
         _check.integers('dilation', dilation),
         _check.integer('groups', groups),
         _check.flag('relu', relu),
@@ -187,6 +291,7 @@ _CONV_BWD_WEIGHT = Op(
     written=('out',),
     results=('out',),
     parameters=('stride', 'padding', 'dilation', 'groups'),
+    choices={'padding': ('same', 'valid')},
     shape_from='weight_shape',
 )
 
@@ -196,7 +301,7 @@ def conv_bwd_weight(
     dy: Array,
     weight_shape: Sequence[int],
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal['same', 'valid'] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
@@ -207,15 +312,17 @@ def conv_bwd_weight(
     """Returns the gradient of `conv_fwd` for its `w`.
 
     Args:
-        x: (N, C, spatial...).
-        dy: (N, K, spatial...), the gradient of the forward result. Of the type of `x`.
+        x: (N, C, spatial...), or without N.
+        dy: (N, K, spatial...) or without N: the gradient of the forward result. Of the type of
+            `x`.
         weight_shape: The shape of `w`.
+        padding: 'same' keeps the size, and needs a stride of one. 'valid' is zero.
     """
     if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, dy):
         return _routing.as_operator('conv_bwd_weight', x=x, dy=dy, weight_shape=weight_shape, stride=stride, padding=padding, dilation=dilation, groups=groups, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
-        _check.integers('padding', padding),
+        _check.integers_or_choice('padding', padding, _CONV_BWD_WEIGHT),
         _check.integers('dilation', dilation),
         _check.integer('groups', groups),
     )
@@ -230,6 +337,7 @@ _CONV_FWD = Op(
     written=('out',),
     results=('out',),
     parameters=('stride', 'padding', 'dilation', 'groups', 'relu'),
+    choices={'padding': ('same', 'valid')},
 )
 
 
@@ -238,7 +346,7 @@ def conv_fwd(
     w: Array,
     bias: Array | None = None,
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal['same', 'valid'] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
@@ -247,23 +355,24 @@ def conv_fwd(
     device: DeviceLike = None,
     instance: InstanceLike = None,
 ) -> ArrayT:
-    """Returns what `torch.nn.functional.conv1d`, `conv2d` or `conv3d` does, by the rank of `x`.
+    """Returns what `torch.nn.functional.conv1d`, `conv2d` or `conv3d` does, by the rank of `w`.
 
     Channels-last is a matter of strides, and the result is channels-last if `x` is. int8
     gives int32.
 
     Args:
-        x: (N, C, spatial...).
+        x: (N, C, spatial...), or without N.
         w: (K, C / groups, filter...). Of the type of `x`.
         bias: (K,), or anything else that broadcasts to the result, such as a residual. Of the
             result's type.
+        padding: 'same' keeps the size, and needs a stride of one. 'valid' is zero.
         relu: Whether negative values become zero, after the bias is added.
     """
     if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, w, bias):
         return _routing.as_operator('conv_fwd', x=x, w=w, bias=bias, stride=stride, padding=padding, dilation=dilation, groups=groups, relu=relu, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
     _values = (
         _check.integers('stride', stride),
-        _check.integers('padding', padding),
+        _check.integers_or_choice('padding', padding, _CONV_FWD),
         _check.integers('dilation', dilation),
         _check.integer('groups', groups),
         _check.flag('relu', relu),
@@ -279,6 +388,7 @@ _CONV_FWD_QUANT = Op(
     written=('out',),
     results=('out',),
     parameters=('stride', 'padding', 'dilation', 'groups', 'zero_point', 'relu', 'scale'),
+    choices={'padding': ('same', 'valid')},
 )
 
 
@@ -288,7 +398,7 @@ def conv_fwd_quant(
     scale: Array | float,
     bias: Array | None = None,
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal['same', 'valid'] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
@@ -301,10 +411,11 @@ def conv_fwd_quant(
     """Returns a 2-D `conv_fwd` of int8 arrays, requantised to int8 as in `gemm_quant`.
 
     Args:
-        x: (N, C, spatial...). Of type int8.
+        x: (N, C, spatial...), or without N. Of type int8.
         w: (K, C / groups, filter...). Of type int8.
         scale: (K,). Of type fp32; or a number.
         bias: (K,). Of type int32.
+        padding: 'same' keeps the size, and needs a stride of one. 'valid' is zero.
         relu: Whether negative values become zero, before the zero point is added.
         out: Of type int8.
     """
@@ -313,7 +424,7 @@ def conv_fwd_quant(
     scale, _scale_ = _check.array_or_number('scale', scale, True)
     _values = (
         _check.integers('stride', stride),
-        _check.integers('padding', padding),
+        _check.integers_or_choice('padding', padding, _CONV_FWD_QUANT),
         _check.integers('dilation', dilation),
         _check.integer('groups', groups),
         _check.integer('zero_point', zero_point),
@@ -610,6 +721,49 @@ def gemm_reduce(
     return _arrays[0], _arrays[3], _arrays[4]
 
 
+_GROUPNORM = Op(
+    name='groupnorm',
+    operands=('out', 'x', 'gamma', 'beta'),
+    required=('x',),
+    written=('out',),
+    results=('out',),
+    parameters=('groups', 'eps'),
+)
+
+
+def groupnorm(
+    x: ArrayT,
+    groups: int,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    eps: float = 1e-05,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns what `torch.nn.functional.group_norm` does.
+
+    The variance is taken about the mean, so it does not cancel. The result is channels-last
+    if `x` is.
+
+    Args:
+        x: (N, C, spatial...).
+        groups: It divides C. With C groups, this is instance normalisation.
+        gamma: (C,). Of the type of `x` or fp32.
+        beta: (C,). Of the type of `x` or fp32.
+        out: Of the type of `x`; may be `x` itself.
+    """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, gamma, beta):
+        return _routing.as_operator('groupnorm', x=x, groups=groups, gamma=gamma, beta=beta, eps=eps, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
+    _values = (
+        _check.integer('groups', groups),
+        _check.real('eps', eps),
+    )
+    _result: ArrayT = _run((_GROUPNORM, _values, device, instance, None), [out, x, gamma, beta])
+    return _result
+
+
 _LAYERNORM = Op(
     name='layernorm',
     operands=('out', 'x', 'gamma', 'beta'),
@@ -645,6 +799,61 @@ def layernorm(
     )
     _result: ArrayT = _run((_LAYERNORM, _values, device, instance, None), [out, x, gamma, beta])
     return _result
+
+
+_MAX_POOL = Op(
+    name='max_pool',
+    operands=('out', 'x', 'indices'),
+    required=('x',),
+    written=('out', 'indices'),
+    results=('out',),
+    parameters=('window', 'stride', 'padding', 'dilation', 'ceil_mode'),
+)
+
+
+def max_pool(
+    x: ArrayT,
+    window: int | Sequence[int],
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int] = 0,
+    dilation: int | Sequence[int] = 1,
+    ceil_mode: bool = False,
+    *,
+    return_indices: bool = False,
+    indices: Array | None = None,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> Any:
+    """Returns what `torch.nn.functional.max_pool1d`, `max_pool2d` or `max_pool3d` does. NaN is
+    passed on.
+
+    A list of several values gives the number of dimensions. Without one, they are all axes of
+    `x` after the first two. The result is channels-last if `x` is.
+
+    Args:
+        x: (N, C, spatial...), or without N.
+        stride: By default the window.
+        padding: At most half the window.
+        ceil_mode: Whether a last window may reach past the padding.
+        return_indices: Whether `indices` is returned too, in a tuple.
+        indices: Where in its channel each value was found, counted in C order. Of type int64;
+            written if it is given.
+        out: Of the type of `x`.
+    """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x):
+        return _routing.as_operator('max_pool', x=x, window=window, stride=stride, padding=padding, dilation=dilation, ceil_mode=ceil_mode, return_indices=return_indices, indices=indices, out=out, device=device, instance=instance)
+    _values = (
+        _check.integers('window', window),
+        None if stride is None else _check.integers('stride', stride),
+        _check.integers('padding', padding),
+        _check.integers('dilation', dilation),
+        _check.flag('ceil_mode', ceil_mode),
+    )
+    _op = _MAX_POOL.returning(_check.flag('return_indices', return_indices))
+    _arrays: list[Any] = [out, x, indices]
+    _run((_op, _values, device, instance, None), _arrays)
+    return _op.returned(_arrays)
 
 
 _NORMALIZE = Op(

@@ -33,6 +33,8 @@ def converted(types: Mapping[str, str], keywords: Mapping[str, Any]) -> dict[str
         name = DEVICE if keyword == "device" else keyword
         if name + NUMBER in types and isinstance(value, numbers.Real):
             name += NUMBER
+        if value is False and name not in types:  # an optional result is not asked for
+            continue
         if value is not None and name not in types:
             raise ArgumentError(
                 f"{name} is given, and a PyTorch operator has no optional results; "

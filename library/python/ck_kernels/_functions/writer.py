@@ -62,6 +62,11 @@ class Function:
         self._first, self._shape_from = list(operands)[1], operands["out"]["shape_from"]
         self._written = [name for name, each in operands.items() if each["writes"]]
         self._results = [name for name in self._written if not operands[name]["optional"]]
+        self._optional = {
+            name: operands[name]["returned_if"]
+            for name in self._written
+            if operands[name]["optional"]
+        }
         inputs = [each.partition(":")[2] for each in self._op["signatures"].split(",")]
         self._has_out_dtype = len(set(inputs)) < len(inputs)
 
@@ -75,8 +80,11 @@ class Function:
             if positional[index - 1].default and not positional[index].default:
                 positional, keywords = positional[:index], positional[index:] + keywords
                 break
-        # A result that may be absent is computed only for a caller who brings its array.
-        keywords += (self._argument(name) for name in self._written if name not in self._results)
+        # A result that may be absent is computed only for a caller who asks, or brings its array.
+        for name, keyword in self._optional.items():
+            about = f"Whether `{name}` is returned too, in a tuple."
+            keywords += [Argument(keyword, "bool", "False", about)] * bool(keyword)
+            keywords.append(self._argument(name))
         if self._has_out_dtype:
             about = "The result's data type, where the inputs allow several."
             keywords.append(Argument("out_dtype", "Any", "None", about))
@@ -91,6 +99,7 @@ class Function:
         ]
         returned = ", ".join(["ArrayT"] * len(self._results))
         returned = f"tuple[{returned}]" if len(self._results) > 1 else returned
+        returned = "Any" if any(self._optional.values()) else returned
         signature = "".join(f"    {each},\n" for each in (*positional, "*", *keywords))
         everything = positional + keywords
         body = "\n".join(
@@ -178,7 +187,7 @@ class Function:
         return [
             f"if _hasattr({self._first}, 'requires_grad') and _routing.is_recorded(out, {inputs}):",
             f"    return _routing.as_operator({self._op['name']!r}, {passed})"
-            "  # type: ignore[no-any-return]",
+            + "  # type: ignore[no-any-return]" * (not any(self._optional.values())),
         ]
 
     def _statements(self) -> list[str]:
@@ -193,23 +202,34 @@ class Function:
             kind = parameter["type"]
             more = {"choice": f", {self._constant}", "axes": f", {self._first!r}, {self._first}"}
             value = f"_check.{_TYPES[kind][1]}({name!r}, {name}{more.get(kind, '')})"
+            if kind == "ints" and parameter["choices"]:
+                value = f"_check.integers_or_choice({name!r}, {name}, {self._constant})"
             may_lack = kind != "axes" and _parameter(parameter).default == "None"
             values.append(f"None if {name} is None else {value}" if may_lack else value)
         lines += ["_values = (", *(f"    {each}," for each in values), ")"] * bool(values)
-        request = [self._constant, "_values" if values else "()", "device", "instance"]
+        request = ["_values" if values else "()", "device", "instance"]
         request += ["out_dtype" if self._has_out_dtype else "None"]
         if self._shape_from:
             request.append(f"_check.shape({self._shape_from!r}, {self._shape_from})")
-        slots = list(self._operands)
-        arrays, call = f"[{', '.join(slots)}]", f"_run(({', '.join(request)}), "
-        if len(self._results) == 1:
-            return [*lines, f"_result: ArrayT = {call}{arrays})", "return _result"]
+        return lines + self._call(request)
+
+    def _call(self, request: list[str]) -> list[str]:
+        slots, asks = list(self._operands), any(self._optional.values())
+        arrays, lines = f"[{', '.join(slots)}]", []
+        if asks:
+            wanted = (f"_check.flag({k!r}, {k or False})" for k in self._optional.values())
+            lines.append(f"_op = {self._constant}.returning({', '.join(wanted)})")
+        call = f"_run(({', '.join(['_op' if asks else self._constant, *request])}), "
+        if len(self._results) > 1:
+            lines.append(f"{', '.join(self._results)} = _check.results(out, {self._constant})")
+        elif not asks:
+            return [f"_result: ArrayT = {call}{arrays})", "return _result"]
+        returned = ", ".join(f"_arrays[{slots.index(name)}]" for name in self._results)
         return [
             *lines,
-            f"{', '.join(self._results)} = _check.results(out, {self._constant})",
             f"_arrays: list[Any] = {arrays}",
             f"{call}_arrays)",
-            "return " + ", ".join(f"_arrays[{slots.index(name)}]" for name in self._results),
+            f"return {'_op.returned(_arrays)' if asks else returned}",
         ]
 
 
@@ -229,6 +249,8 @@ def _parameter(parameter: Fields) -> Argument:
         # A pack that was built later may bring further values of an axis.
         annotation = f"Literal[{words}]" + " | str" * bool(parameter["selects"])
         about = f"One of {words}. {about}".strip()
+    elif parameter["choices"]:
+        annotation += f" | Literal[{', '.join(map(repr, _choices(parameter)))}]"
     if not text:
         default = "" if parameter["required"] else "None"
         annotation += " | None" if default and kind != "axes" else ""

@@ -40,7 +40,8 @@ class _Argument(NamedTuple):
 def _arguments_of(declaration: Declaration) -> list[_Argument]:
     """Those of the op's Python function. None is keyword-only, which autograd would not reach."""
     found, positional, keywords = [], *Function(declaration).arguments()
-    for name, _, default, _ in positional + keywords:
+    asking = {each["returned_if"] for each in declaration.operands.values()}
+    for name, _, default, _ in (each for each in positional + keywords if each.name not in asking):
         if (operand := declaration.operands.get(name)) is None:
             parameter = declaration.parameters.get(name)
             fixed = "ScalarType" if name == "out_dtype" else "SymInt[]"
