@@ -21,6 +21,12 @@ LEDGER = ".buildcfg-files"
 _HEAD_BYTES = 4096
 
 
+def cache_folder() -> Path:
+    return (
+        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "ck-kernels"
+    )
+
+
 def _as_bytes(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
 

@@ -15,6 +15,11 @@ def source_root() -> Path:
     return installed if installed.is_dir() else package.parent
 
 
+def loader_folder() -> Path:
+    """For sys.path, where ck_kernels is not installed."""
+    return source_root() / "library" / "python"
+
+
 def commit(root: Path | None = None) -> str:
     """The commit of the sources, or "unknown". Never that of a repository around them."""
     import subprocess

@@ -40,6 +40,15 @@ def seal_folder(generated: Path) -> None:
         write_file(draft.with_name(INDEX), text)
 
 
+def is_sealed(pack: Path) -> bool:
+    """Whether a pack that has kept its draft is there, with its units as they were sealed."""
+    try:
+        draft, index = ((pack / name).read_text(encoding="utf-8") for name in (INDEX_DRAFT, INDEX))
+        return index == seal_index(draft, lambda name: (pack / name).read_bytes())
+    except (OSError, UnicodeError):
+        return False
+
+
 def seal_tree(tree: dict[str, bytes]) -> None:
     """Replaces each draft among the files by its index."""
     for name in [name for name in tree if name.endswith(f"/{INDEX_DRAFT}")]:

@@ -22,11 +22,16 @@ def _folders(module: str) -> list[Path]:
     return [Path(folder) for folder in (spec and spec.submodule_search_locations) or ()]
 
 
-def core_warnings(plan: Plan) -> Iterator[str]:
+def installed_root() -> Path | None:
+    """The folder of the core that Python would load."""
     named = os.environ.get("CK_KERNELS_ROOT")
     roots = [Path(named)] if named else _folders("ck_kernels")
-    header = next((h for root in roots if (h := root / "include/ck/version.h").is_file()), None)
-    if header is None:
+    return next((root for root in roots if (root / "lib").is_dir()), None)
+
+
+def core_warnings(plan: Plan) -> Iterator[str]:
+    root = installed_root()
+    if root is None or not (header := root / "include/ck/version.h").is_file():
         yield f"no core is installed here, and the packs need one; {_BUILD_A_CORE}"
         return
     macros = dict(re.findall(r'#define CK_(\w+) "(.*)"', header.read_text(encoding="utf-8")))

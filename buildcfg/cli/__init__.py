@@ -21,6 +21,7 @@ from buildcfg.base.errors import (
 from buildcfg.base.version import VERSION
 
 COMMANDS = {
+    "trace": "record the calls that a PyTorch script would make",
     "init": "write a commented ck.toml",
     "add": "add to ck.toml what traces, logs or models need",
     "new-op": "write a working op of your own, and add it to ck.toml",

@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from buildcfg.base.errors import BuildcfgError, BuildError
+from buildcfg.base.errors import BuildcfgError
 from buildcfg.build.prepare import Tools, find_tools
-from buildcfg.build.toolchain.project import build_extra_hint
 from buildcfg.cli.options import add_selection, output_folder, resolve_plan
 from buildcfg.selection.plan import Plan
-
-_BUILD_MODULES = {"elftools", "msgpack", "packaging", "pyproject_metadata"}
 
 
 def add_compilation(parser: argparse.ArgumentParser) -> None:
@@ -78,14 +75,3 @@ def exiting_on_error() -> Iterator[None]:
     except BuildcfgError as error:
         print(error, file=sys.stderr)
         raise SystemExit(error.exit_status) from None
-
-
-@contextmanager
-def needing_build_extra() -> Iterator[None]:
-    """Around imports of modules that a wheel without the extra cannot load."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _BUILD_MODULES:
-            raise
-        raise BuildError(f"the build tools are missing: {build_extra_hint()}") from error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,6 +59,23 @@ def output_file(text: str) -> Path:
 
 def output_folder(text: str) -> Path:
     return _output(text, folder=True)
+
+
+def add_command(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.usage = "%(prog)s [OPTIONS] -- COMMAND..."
+    parser.add_argument("command", nargs="*", metavar="COMMAND", help=summary)
+
+
+def require_command(arguments: argparse.Namespace, example: str) -> list[str]:
+    command: list[str] = arguments.command
+    if not command:
+        raise InputError("no command is given", hint=f"as in `{example}`")
+    if not shutil.which(command[0]):
+        raise InputError(
+            f"the command {quote(command[0])} is not a program",
+            hint="give its words one by one; a line for a shell goes after `sh -c`",
+        )
+    return command
 
 
 def load_config(arguments: argparse.Namespace, **overrides: Any) -> Config:

@@ -34,6 +34,7 @@ class DtypeRow(NamedTuple):
 
 _TABLE = tomli.loads((source_root() / "library" / "dtypes.toml").read_text(encoding="utf-8"))
 ROWS = tuple(DtypeRow(name, **row) for name, row in _TABLE.items())
+BY_ARRAY_NAME = {row.array: row.same_as or row.name for row in ROWS}
 
 _SELECTED = [row for row in ROWS if row.input and not row.same_as]
 DESCRIPTIONS = {row.name: row.about for row in _SELECTED}

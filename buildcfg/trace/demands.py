@@ -9,9 +9,11 @@ from functools import lru_cache
 from buildcfg.base.errors import Place
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.instances import Kind
+from buildcfg.inputs.dtypes import ROWS
 from buildcfg.inputs.targets import Target
 
 SIDES = {"cpu": ("cpu",), "gpu": ("amd", "nvidia")}  # the platforms of each
+_BITS = {row.name: row.bits for row in ROWS}
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class Call:
             for name, values in parts
             if all(each.isascii() and each.isdigit() and len(each) < 20 for each in values)
         }
+
+
+def chunk_elements(dtype: str) -> int:
+    """How many of them the fast GPU tiles load at once."""
+    return 128 // _BITS.get(dtype, 128)
 
 
 def shape_text(sizes: Mapping[str, int | list[int] | None]) -> str:

@@ -6,14 +6,11 @@ from collections.abc import Iterator
 
 from buildcfg.base.errors import count, enumerate_names
 from buildcfg.inputs.catalog.masks import Mask
-from buildcfg.inputs.dtypes import ROWS
 from buildcfg.selection.plan import Pack, Plan
-from buildcfg.trace.demands import Call, Demand, kinds_of_op
+from buildcfg.trace.demands import Call, Demand, chunk_elements, kinds_of_op
 from buildcfg.trace.workload import Workload
 
-_CHUNK_BITS = 128  # what the fast tiles load at once
 _THIN = 4  # rows or columns up to which the CPU has tiles of their own
-_BITS = {row.name: row.bits for row in ROWS}
 
 
 def _contiguous_axes(demand: Demand, layout: str) -> list[tuple[str, str]]:
@@ -30,7 +27,7 @@ def _is_misaligned(call: Call) -> bool:
     sizes = call.sizes
     return all(
         any(
-            sizes.get(name, [0])[0] * _BITS[dtype] % _CHUNK_BITS
+            sizes.get(name, [0])[0] % chunk_elements(dtype)
             for name, dtype in _contiguous_axes(call.demand, layout)
         )
         for layout in call.demand.layouts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
@@ -124,6 +125,20 @@ class Workload:
     def instances_of(self, kinds: Iterable[Kind]) -> Mask:
         return mask_of(position for kind in kinds for position in self.catalog.kinds[kind])
 
+    def with_other_inputs(self) -> Iterator[Call]:
+        """Each call again without the axes that another input would change."""
+        for demand, calls in self.by_demand.items():
+            declaration = self.catalog.ops[demand.op].declaration
+            varying = declaration.file.varying_axes if declaration else ()
+            axes = tuple(pair for pair in demand.axes if pair[0] not in varying)
+            if axes != demand.axes and not self._is_settled(demand):
+                wider = replace(demand, axes=axes)
+                yield from (replace(each, demand=wider, instance="", tuned=False) for each in calls)
+
+    def _is_settled(self, demand: Demand) -> bool:
+        calls = self.by_demand[demand]
+        return self.only_chosen or all(call.instance and _is_toy(call) for call in calls)
+
     def instances_for(self, demand: Demand) -> Mask:
         return self.instances_of(self.kinds[demand])
 
@@ -145,8 +160,7 @@ class Workload:
         kinds = self.kinds[demand]
         choices = chosen & self.instances_of(kinds)
         yield choices
-        calls = self.by_demand[demand]
-        settled = self.only_chosen or all(call.instance and _is_toy(call) for call in calls)
+        settled = self._is_settled(demand)
         for kind in kinds:
             tiles = full.built & self.instances_of([kind])
             # Another batch size, length or GPU may choose any tile. An axis of length one fits

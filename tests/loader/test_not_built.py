@@ -46,6 +46,7 @@ def error_of(site, call):
     [
         ({"dtypes": "fp16"}, "ck.gemm(single, single)", "fp32 is not in dtypes", "gemm_fp32"),
         ({"ops": "gemm"}, "ck.softmax(half)", "not in ops", "softmax_fp16"),
+        ({"ops": "gemm"}, "ck.attention(half, half, half)", "not in ops", "attention_fp16"),
         ({"layouts": "mk_kn"}, "ck.gemm(half, half.T)", "layouts", "gemm_fp16_mk_nk"),
         (
             {"exclude": "op=conv_bwd,dtype=int8"},

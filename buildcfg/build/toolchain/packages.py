@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from buildcfg.base.errors import BuildError
+from buildcfg.base.files import cache_folder
 from buildcfg.build.toolchain.programs import find_program
 from buildcfg.build.toolchain.project import pinned_version
 
@@ -25,8 +26,7 @@ class Package:
 
     @property
     def cache_folder(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return cache / "ck-kernels" / f"{self.name}-{pinned_version(self.name)}"
+        return cache_folder() / f"{self.name}-{pinned_version(self.name)}"
 
     def find(self) -> Path | None:
         """The program of exactly the pinned version, in this environment or fetched earlier."""
@@ -41,17 +41,17 @@ class Package:
 
     def _fetch(self) -> Path:
         hint = f"run `pip install {self.requirement}`, or {self.alternative}"
-        installer = _installer()
+        install = installer()
         if os.environ.get("CK_NO_DOWNLOAD"):
             raise BuildError(f"{self.name} is missing, and CK_NO_DOWNLOAD is set", hint=hint)
-        if installer is None:
+        if install is None:
             raise BuildError(f"{self.name} is missing, and so are pip and uv", hint=hint)
         folder = self.cache_folder
         print(f"note: fetching {self.requirement} into {folder}", file=sys.stderr)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".fetch-") as scratch:
             fetched = Path(scratch) / "package"
-            command = [*installer, "--quiet", "--no-deps", f"--target={fetched}", self.requirement]
+            command = [*install, "--quiet", "--no-deps", f"--target={fetched}", self.requirement]
             if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2).returncode != 0:
                 raise BuildError(f"could not fetch {self.requirement}", hint=hint)
             # Another build may have fetched it meanwhile; a damaged copy makes way.
@@ -62,7 +62,7 @@ class Package:
         return folder / self.program
 
 
-def _installer() -> list[str] | None:
+def installer() -> list[str] | None:
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip", "install", "--no-compile"]
     uv = find_program("uv")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from buildcfg.base.errors import BuildcfgError, BuildError, InputError, Problem
 from buildcfg.build.audit.contents import folder_contents, wheel_contents
-from buildcfg.cli.build_options import needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

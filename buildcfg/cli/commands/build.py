@@ -6,18 +6,20 @@ from pathlib import Path
 from buildcfg.base.errors import InputError
 from buildcfg.build.shards import Shard
 from buildcfg.build.toolchain.jobs import requested_jobs
+from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.cli.build_options import (
     add_compilation,
     add_packaging,
-    needing_build_extra,
     resolve_for_build,
 )
+from buildcfg.cli.mending import add_mending, mend, reinstall
 from buildcfg.cli.options import output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_compilation(parser)
     add_packaging(parser)
+    add_mending(parser)
     parser.add_argument(
         "--build-dir",
         type=output_folder,
@@ -59,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.runtime_only and arguments.packs_only:
         hint = "--split --runtime-only writes the small core and the packs"
         raise InputError("--packs-only writes no runtime, so --runtime-only has no use", hint=hint)
+    mend(arguments)
     options = BuildOptions(
         build_dir=arguments.build_dir
         or Path("build", "packs" if arguments.packs_only else "wheel"),
@@ -72,6 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
         packs_only=arguments.packs_only,
         runtime_only=arguments.runtime_only,
     )
-    for path in build(*resolve_for_build(arguments), options):
-        print(path.absolute())
+    paths = build(*resolve_for_build(arguments), options)
+    for path in paths:
+        print(path.absolute(), flush=True)
+    if arguments.mend and not (arguments.stage or arguments.shard):
+        reinstall(paths, arguments)
     return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from buildcfg.base.files import require_ours, write_file
-from buildcfg.cli.build_options import needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.cli.options import add_selection, output_file, resolve_plan
 from buildcfg.selection.cost import figures
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from buildcfg.base.errors import InputError, Place, printable
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.build.shipping.matrix import REQUIREMENTS
-from buildcfg.cli.build_options import needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.cli.options import output_file
 from buildcfg.inputs.config import load
 from buildcfg.selection import resolve

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from buildcfg.build.shipping.matrix import DEFAULT_GROUP
-from buildcfg.cli.build_options import needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.cli.commands.index import write_index
 from buildcfg.cli.options import output_folder
 

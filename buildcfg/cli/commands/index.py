@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from buildcfg.base.errors import count, printable
-from buildcfg.cli.build_options import needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.cli.options import output_folder, print_notes
 
 

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from buildcfg.cli.build_options import add_packaging, needing_build_extra
+from buildcfg.build.toolchain.project import needing_build_extra
+from buildcfg.cli.build_options import add_packaging
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

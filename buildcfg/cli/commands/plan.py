@@ -7,6 +7,7 @@ from pathlib import Path
 
 from buildcfg.base.errors import InputError, Place
 from buildcfg.base.files import require_ours, write_file
+from buildcfg.cli.mending import add_mending, mend
 from buildcfg.cli.options import add_selection, output_file, resolve_plan
 from buildcfg.selection.budget import check_budget
 from buildcfg.selection.plan import Plan
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--svg", metavar="FILE", type=output_file, help="also write it as a picture"
     )
     add_selection(parser)
+    add_mending(parser)
 
 
 def _spare_inputs(plan: Plan, output: Path) -> None:
@@ -35,6 +37,7 @@ def _spare_inputs(plan: Plan, output: Path) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    mend(arguments)
     # Each view is imported only when it is asked for: rich alone takes a tenth of a second.
     plan = resolve_plan(arguments, budget=False, report=True)
     for output in filter(None, (arguments.html, arguments.svg)):

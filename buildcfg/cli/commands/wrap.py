@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import shutil
 
-from buildcfg.base.errors import InputError, count, quote
+from buildcfg.base.errors import count
 from buildcfg.build.shards import Shard
-from buildcfg.cli.options import add_selection, load_config, print_notes
+from buildcfg.cli.options import (
+    add_command,
+    add_selection,
+    load_config,
+    print_notes,
+    require_command,
+)
 from buildcfg.foreign.file_lists import require_foreign
 from buildcfg.foreign.wrap.ledger import Ledger
 from buildcfg.foreign.wrap.places import Places
@@ -19,8 +24,7 @@ from buildcfg.selection.budget import check_budget
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [OPTIONS] -- COMMAND..."
-    parser.add_argument("command", nargs="*", metavar="COMMAND", help="the library's own build")
+    add_command(parser, "the library's own build")
     parser.add_argument("--shard", metavar="I/N", help="compile only the files of part I of N")
     parser.add_argument("--locked", action="store_true", help="refuse to go beyond ck.lock")
     parser.add_argument(
@@ -34,14 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    command = arguments.command
-    if not command:
-        raise InputError("no command is given", hint="as in `buildcfg wrap -- cmake --build build`")
-    if not shutil.which(command[0]):
-        raise InputError(
-            f"the command {quote(command[0])} is not a program",
-            hint="give its words one by one; a line for a shell goes after `sh -c`",
-        )
+    command = require_command(arguments, "buildcfg wrap -- cmake --build build")
     shard = Shard.parse(arguments.shard) if arguments.shard else None
     config = load_config(arguments)
     require_foreign(config.catalog)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from buildcfg.base.errors import InputError, Place
-from buildcfg.inputs.dtypes import ROWS
+from buildcfg.inputs.dtypes import BY_ARRAY_NAME
 from buildcfg.trace.demands import Call, Demand, kinds_of_op, shape_text
 from buildcfg.trace.readers.gathering import NO_SUCH_OP, Gathering
 from buildcfg.trace.readers.problems import (
@@ -40,7 +40,6 @@ _PRODUCTS |= {"MatMulInteger": ("gemm", 0, 1), "QLinearMatMul": ("gemm_quant", 0
 _PRODUCTS |= {"QGemm": ("gemm_quant", 0, 3)}
 _CONVOLUTIONS = dict.fromkeys(("Conv", "FusedConv", "ConvInteger"), ("fwd", 0, 1))
 _CONVOLUTIONS |= {"ConvTranspose": ("bwd_data", 0, 1), "QLinearConv": ("fwd_quant", 0, 3)}
-_DTYPES = {row.array: row.same_as or row.name for row in ROWS}
 _SMALL = 1024  # elements of a constant that may be a shape, whose values inference needs
 
 
@@ -129,7 +128,7 @@ class _Model:
         """That of the first which has one."""
         code = next((self.types[name] for name in names if self.types.get(name)), 0)
         array = onnx.helper.tensor_dtype_to_np_dtype(code).name if code else "an unknown type"
-        return _DTYPES.get(array, array)
+        return BY_ARRAY_NAME.get(array, array)
 
     def factor_dtypes(self, first: str, second: str) -> tuple[str, ...]:
         dtypes = (self.dtype(first, second), self.dtype(second, first))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from buildcfg.base import formats
 from buildcfg.base.errors import InputError, Place, Problems, quote
 from buildcfg.base.version import VERSION
+from buildcfg.inputs.catalog import Catalog
+from buildcfg.inputs.catalog.axes import TILE
 from buildcfg.inputs.reading.text import INVISIBLE
 from buildcfg.trace.demands import SIDES, Call, Demand
 
@@ -20,7 +22,7 @@ WRITERS = (
     "a log must hold commands of MIOpenDriver, hipblaslt-bench or rocblas-bench"
 )
 _REQUIRED = ("op", "inputs", "output", "shape")
-_CHOICE = ("target", "instance")  # a record has both or neither
+_CHOICE = ("target", "instance")
 
 
 def _fields(words: Iterable[str], place: Place) -> dict[str, str]:
@@ -49,8 +51,17 @@ def _check_header(kind: str, fields: dict[str, str], place: Place) -> None:
         )
 
 
-def _call(fields: dict[str, str], tuned: bool, place: Place, axes: Container[str]) -> Call:
-    required = _REQUIRED + _CHOICE * (tuned or any(key in fields for key in _CHOICE))
+def _axes(fields: dict[str, str], catalog: Catalog) -> tuple[tuple[str, str], ...]:
+    """Those that the record spells out, and else those of its instance."""
+    at = catalog.position_of(fields.get("instance", ""))
+    chosen = None if at is None else catalog.instances[at]
+    found = {k: str(v) for k, v in chosen.variant} if chosen and chosen.op == fields["op"] else {}
+    found |= {key: value for key, value in fields.items() if key in catalog.by_axis and key != TILE}
+    return tuple(sorted(found.items()))
+
+
+def _call(fields: dict[str, str], tuned: bool, place: Place, catalog: Catalog) -> Call:
+    required = _REQUIRED + _CHOICE * (tuned or "instance" in fields)
     if missing := [key for key in required if key not in fields]:
         hint = "if the line was cut short, remove it"
         raise InputError(f"the record lacks {', '.join(f'{k}=' for k in missing)}", place, hint)
@@ -62,7 +73,7 @@ def _call(fields: dict[str, str], tuned: bool, place: Place, axes: Container[str
         inputs=tuple(fields["inputs"].split(",")),
         output=fields["output"],
         layouts=tuple(layouts.split(",")),
-        axes=tuple(sorted(pair for pair in fields.items() if pair[0] in axes)),
+        axes=_axes(fields, catalog),
         via=fields.get("via", ""),
         on=side,
     )
@@ -86,10 +97,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, piece.translate(INVISIBLE)
 
 
-def recorded_calls(
-    path: Path, text: str, axes: Container[str], problems: Problems
-) -> Iterator[Call]:
-    """`axes` are the further keys that select an instance."""
+def recorded_calls(path: Path, text: str, catalog: Catalog, problems: Problems) -> Iterator[Call]:
     header = ""
     for number, line in _lines(text):
         words = line.partition("#")[0].lower().split()
@@ -106,6 +114,6 @@ def recorded_calls(
             with problems.caught():
                 if words[0] != "call":
                     raise InputError("a record must start with `call`", place)
-                yield _call(_fields(words[1:], place), header == "tuning", place, axes)
+                yield _call(_fields(words[1:], place), header == "tuning", place, catalog)
     if not header:  # going on without it would drop kernels that its program needs
         raise InputError("the file is empty", Place(str(path)), WRITERS)

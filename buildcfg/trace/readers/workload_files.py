@@ -8,10 +8,10 @@ from pathlib import Path
 
 from buildcfg.base.errors import InputError, Place, Problems
 from buildcfg.inputs.catalog import Catalog
-from buildcfg.inputs.catalog.axes import TILE
 from buildcfg.inputs.reading.text import read_as_typed
 from buildcfg.trace.readers.bench_commands import UnreadableError, commands_in
 from buildcfg.trace.readers.blas import read_blas
+from buildcfg.trace.readers.exported_programs import read_exported
 from buildcfg.trace.readers.gathering import Gathering
 from buildcfg.trace.readers.miopen import read_miopen
 from buildcfg.trace.readers.records import WRITERS, recorded_calls
@@ -20,7 +20,7 @@ MOST_BYTES = 128 << 20  # of one text file; about 500,000 distinct calls
 _HEADER = re.compile(r"(?im)^\W*(?:trace|tuning)\s+format\b")
 
 
-def _read_text(path: Path, found: Gathering, problems: Problems) -> None:
+def read_text_file(path: Path, found: Gathering, problems: Problems) -> None:
     text = read_as_typed(path, MOST_BYTES)
     commands = [] if _HEADER.search(text) else list(commands_in(path, text))
     first: dict[str, Place] = {}  # by what is wrong
@@ -30,7 +30,7 @@ def _read_text(path: Path, found: Gathering, problems: Problems) -> None:
         except UnreadableError as error:
             found.leave(f"the command at {first.setdefault(str(error), command.place)}", str(error))
     if not commands:
-        found.calls += recorded_calls(path, text, found.catalog.by_axis.keys() - {TILE}, problems)
+        found.calls += recorded_calls(path, text, found.catalog, problems)
 
 
 def _read_model(path: Path, found: Gathering) -> None:
@@ -41,10 +41,11 @@ def _read_model(path: Path, found: Gathering) -> None:
         reason = getattr(error, "strerror", None) or str(error)
         raise InputError(f"cannot read the file: {reason}", Place(str(path))) from None
     if is_archive:
-        raise InputError("the file is no ONNX model", Place(str(path)))
-    from buildcfg.trace.readers.onnx_graphs import read_onnx
+        read_exported(path, found)
+    else:
+        from buildcfg.trace.readers.onnx_graphs import read_onnx
 
-    read_onnx(path, found)
+        read_onnx(path, found)
 
 
 def read_workload(catalog: Catalog, traces: Iterable[Path], models: Iterable[Path]) -> Gathering:
@@ -55,7 +56,7 @@ def read_workload(catalog: Catalog, traces: Iterable[Path], models: Iterable[Pat
             if path in models or path.suffix.lower() in (".onnx", ".pt2"):
                 _read_model(path, found)
             else:
-                _read_text(path, found, problems)
+                read_text_file(path, found, problems)
     problems.raise_any()
     if not found.calls:
         raise InputError("the files hold no call", hint="\n".join(found.notes()) or WRITERS)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Final
 
-from ck_kernels import _abi, _runtime
+from ck_kernels import _abi, _on_demand, _runtime
 from ck_kernels._arrays import KEYS
 from ck_kernels._arrays.kind import NativeKind
 from ck_kernels._call import Call, Request
@@ -68,8 +68,13 @@ def run(request: tuple[Any, ...], arrays: list[Any]) -> Any:
 
 def _run_anew(request: tuple[Any, ...], arrays: list[Any]) -> Any:
     given = arrays.copy()
-    call = Call(Request(*request), arrays)
-    record = call.run()
+
+    def attempt() -> tuple[Call, Record]:
+        arrays[:] = given  # without its op's kind, an earlier attempt made results of no shape
+        call = Call(Request(*request), arrays)
+        return call, call.run()
+
+    call, record = _on_demand.supplied(attempt)
     if isinstance(call.kind, NativeKind) and call.repeatable:
         if len(_plans) >= _MAX_PLANS:
             _plans.clear()

@@ -58,6 +58,7 @@ class NotBuiltError(Error, RuntimeError):
     """
 
     __module__ = "ck_kernels"
+    _kernel: dict[str, str] | None = None  # what to build on demand
 
     def __init__(self, message: str, reason: Reason, command: str | None = None) -> None:
         super().__init__(message)

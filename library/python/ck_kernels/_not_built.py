@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ck_kernels import _installation
+from ck_kernels import _installation, _mending
 from ck_kernels._errors import NotBuiltError, Reason, suggestion
 from ck_kernels._forking import importing
 
@@ -39,6 +39,10 @@ class Wanted(NamedTuple):
     def other_axes(self) -> list[str]:
         """Those but the epilogue, as reasons.json spells them."""
         return sorted(axis for axis in self.axes.split() if not axis.startswith("epilogue="))
+
+    def accepts(self, epilogue: str, axes: str) -> bool:
+        """Until a pack brings an op's own kind, the runtime knows no layout or axis of that."""
+        return epilogue == self.epilogue and {*self.other_axes} <= {*axes.split()}
 
     @property
     def kernel(self) -> str:
@@ -74,8 +78,7 @@ def no_kernel(wanted: Wanted) -> NotBuiltError:
     else:
         target, kind = wanted.target, "left_out"
         problem = f"{wanted.kernel} was left out of the {target} pack: {reason['text']}."
-    arguments = _arguments(build, wanted, target)
-    return _fixable(problem, kind, arguments, build["gpu_targets"], target, wanted.pack_folder)
+    return _with_fix(problem, kind, wanted, target, build, wanted.pack_folder)
 
 
 def home_of(wanted: Wanted, folders: Sequence[str]) -> list[str]:
@@ -92,20 +95,43 @@ def home_of(wanted: Wanted, folders: Sequence[str]) -> list[str]:
 def no_pack(wanted: Wanted, folders: Sequence[str]) -> NotBuiltError:
     """None of these packs runs on the device."""
     folder = max(folders, key=_installation.is_bundled, default=None)
-    if folder:
-        build = _installation.read_json(folder, "reasons.json")
-        targets = build["gpu_targets"]
-        target = _target_for(wanted, targets, _known_targets(build))
-        if refusal := _impossibility(build, wanted, target):
-            return refusal
-        arguments = _arguments(build, wanted, target)
+    build = _installation.read_json(folder, "reasons.json") if folder else None
+    if build:
+        target = _target_for(wanted, build["gpu_targets"], _known_targets(build))
+        refusal = _impossibility(build, wanted, target)
     else:
-        targets, target = [], _target_for(wanted, [], _targets_of_the_tool())
-        if refusal := _refusal_of_the_tool(wanted, target):
-            return refusal
-        arguments = _arguments_for_everything(wanted)
+        target = _target_for(wanted, [], _targets_of_the_tool())
+        refusal = _refusal_of_the_tool(wanted, target)
     problem = f"the pack for {target} is not installed. {wanted.message}"
-    return _fixable(problem, "no_pack", arguments, targets, target, folder)
+    return refusal or _with_fix(problem, "no_pack", wanted, target, build, folder)
+
+
+def _with_fix(
+    problem: str,
+    reason: Reason,
+    wanted: Wanted,
+    target: str,
+    build: Json | None,
+    folder: str | None,
+) -> NotBuiltError:
+    """`build` is the reasons.json in `folder`, if any pack is installed."""
+    layout = (build and _layout_on(target, build, wanted)) or wanted.layouts.partition(",")[0]
+    if not build or not folder:
+        error = _fixable(problem, reason, _arguments_for_everything(wanted), [], target, folder)
+    elif (place := _mending.place_of(folder)) and not _package_of(folder):
+        # The layout and the axes of a composed op's part would keep its other part out.
+        keys = [f"epilogue={wanted.epilogue}"] * wanted.chose_epilogue + wanted.other_axes
+        rule = _rule(wanted, "") if wanted.composed_op else ",".join([_rule(wanted, layout), *keys])
+        rules = [] if wanted.instance and not wanted.composed_op else [rule]
+        rules += [f"id={wanted.instance}"] if wanted.instance else []
+        new_target = "" if target in build["gpu_targets"] else target
+        error = _mending.error(problem, reason, rules, new_target, place)
+    else:
+        arguments = _arguments(build, wanted, target)
+        error = _fixable(problem, reason, arguments, build["gpu_targets"], target, folder)
+    same = {name: getattr(wanted, name) for name in ("op", "inputs", "output", "axes", "instance")}
+    error._kernel = {**same, "layout": layout, "via": wanted.composed_op, "target": target}
+    return error
 
 
 def _package_of(folder: str) -> str:
@@ -118,16 +144,21 @@ def _known_targets(build: Json) -> set[str]:
     return {target for row in build["possible"] for target in row["targets"]}
 
 
-def _targets_with(build: Json, field: str, name: str) -> list[str]:
-    return next((row["targets"] for row in build["possible"] if name in row[field]), [])
+def _targets_with(build: Json, instance: str) -> list[str]:
+    return next((row["targets"] for row in build["possible"] if instance in row["ids"]), [])
 
 
 def _able_targets(build: Json, wanted: Wanted, layout: str) -> list[str]:
     """Those for which a build can have the kernel in this layout."""
-    kind = "/".join((wanted.op, wanted.inputs, wanted.output, layout, wanted.epilogue))
-    kind = " ".join([kind, *wanted.other_axes])
-    able = _targets_with(build, "kinds", kind)
-    pinned = _targets_with(build, "ids", wanted.instance) if wanted.instance else able
+    start = "/".join((wanted.op, wanted.inputs, wanted.output, ""))
+    able: dict[str, None] = {}
+    for row in build["possible"]:
+        for kind in (each for each in row["kinds"] if each.startswith(start)):
+            head, _, axes = kind.removeprefix(start).partition(" ")
+            its_layout, _, epilogue = head.partition("/")
+            if layout in ("", its_layout) and wanted.accepts(epilogue, axes):
+                able |= dict.fromkeys(row["targets"])
+    pinned = _targets_with(build, wanted.instance) if wanted.instance else able
     return [target for target in able if target in pinned]
 
 
@@ -143,7 +174,7 @@ def _impossibility(build: Json, wanted: Wanted, target: str) -> NotBuiltError | 
         return None
     if target.partition(":")[0] not in _known_targets(build):
         return _not_possible(wanted, "no target of the library covers it")
-    if wanted.instance and not _targets_with(build, "ids", wanted.instance):
+    if wanted.instance and not _targets_with(build, wanted.instance):
         ids = (name for row in build["possible"] for name in row["ids"])
         hint = suggestion(wanted.instance, (name for name in ids if name.startswith(wanted.op)))
         problem = (
@@ -243,14 +274,14 @@ def _reason(build: Json, wanted: Wanted) -> Json | None:
         if (row["op"], row["output"]) == (wanted.composed_op, wanted.output):
             whole: Json = build["reasons"][row["reason"]]  # its fix brings in every part
             return whole
-    kind = (wanted.op, wanted.inputs, wanted.output, wanted.epilogue)
+    kind = (wanted.op, wanted.inputs, wanted.output)
     reasons: list[Json] = [
         build["reasons"][row["reason"]]
         for layout in wanted.layouts.split(",")
         for row in build["absent"]
-        if row["layout"] == layout
-        and (row["op"], row["inputs"], row["output"], row["epilogue"]) == kind
-        and row.get("axes", "") == " ".join(wanted.other_axes)
+        if layout in ("", row["layout"])
+        and (row["op"], row["inputs"], row["output"]) == kind
+        and wanted.accepts(row["epilogue"], row.get("axes", ""))
     ]
     return min(reasons, key=lambda reason: reason["kind"] != "left_out", default=None)
 

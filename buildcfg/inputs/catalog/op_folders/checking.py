@@ -205,6 +205,10 @@ def axis_faults(file: OpFolderFile, all_of: Mapping[str, Parameter]) -> Iterator
             if each.selects and name not in given and (each.hidden or not each.table.choices):
                 hint = f"add axes = {{ {name} = [...] }}"
                 yield ("instances", index), f"this row has no value of the axis {name}", hint
+    for name in file.varying_axes:
+        axes = [axis for axis, each in all_of.items() if each.selects]
+        if name not in axes:
+            yield ("varying_axes",), f"{quote(name)} is no axis", suggest_or_list(name, axes)
     if file.forms is not None:
         match = re.fullmatch(r"[a-z0-9_]*\{(\w+)\}[a-z0-9_]*", file.forms)
         if not match or match[1] not in file.host_axes:

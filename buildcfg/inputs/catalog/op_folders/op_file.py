@@ -168,6 +168,9 @@ class OpFolderFile(Model):
     tiles: tuple[Tile, ...] = _key("its own tiles, for the rows that name no tile set", ())
     host: dict[Identifier, Parameter] = _key("constants for its kind", {})
     host_axes: Names = _key("the axes that its kind selects, and no parameter does", ())
+    varying_axes: Names = _key(
+        "the axes that change with a model's input, of which trimming keeps every value", ()
+    )
     forms: str | None = _key(
         "splits it, for selection, by one of those axes: `conv{dims}d_fwd`", None
     )

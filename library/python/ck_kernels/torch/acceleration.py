@@ -37,6 +37,9 @@ def accelerate(missing: Missing = "warn") -> Iterator[Report]:
             NotBuiltError with "error".
     """
     session = Session(missing)
+    if interception.recorders:
+        yield session.report
+        return
     operators.define_all()
     with interception.intercept(session, session.passed_over):
         yield session.report

@@ -22,8 +22,8 @@ Handler = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
 
 _core: Final = torch._C
 # PyTorch keeps this key for a mode outside its tree. It comes before autocast and autograd.
-_KEY_NAME: Final = "DeferredInit"
-_KEY: Final = _core._dispatch_key_parse(_KEY_NAME)
+KEY_NAME: Final = "DeferredInit"
+_KEY: Final = _core._dispatch_key_parse(KEY_NAME)
 _AFTER: Final = _core._dispatch_keyset_full_after(_KEY)
 
 
@@ -32,10 +32,10 @@ def _keys(names: str) -> Any:
     return functools.reduce(lambda all_so_far, each: all_so_far | each, sets)
 
 
-_OURS: Final = _keys(_KEY_NAME)
+_OURS: Final = _keys(KEY_NAME)
 _AUTOCAST: Final = _keys("AutocastCPU AutocastCUDA").raw_repr()
 _PLAIN: Final = _keys(
-    f"{_KEY_NAME} CPU CUDA BackendSelect ADInplaceOrView AutogradCPU AutogradCUDA AutogradOther"
+    f"{KEY_NAME} CPU CUDA BackendSelect ADInplaceOrView AutogradCPU AutogradCUDA AutogradOther"
 ).raw_repr()
 _PYTHON: Final = _keys("Python PythonTLSSnapshot PythonDispatcher").raw_repr()
 
@@ -46,6 +46,7 @@ class Scope(NamedTuple):
     stand_ins: tuple[type, ...]
 
 
+recorders: Final[list[object]] = []  # while `buildcfg trace` watches, PyTorch runs every op
 _open_scopes: Final[list[Scope]] = []  # of all threads
 
 
@@ -93,9 +94,9 @@ def current_handler() -> Handler | None:
 def _register() -> tuple[Any, Any]:
     """Never undone: to drop a kernel while another thread is in the dispatcher is not safe."""
     others, aten = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")
-    others.fallback(torch.library.fallthrough_kernel, _KEY_NAME)
+    others.fallback(torch.library.fallthrough_kernel, KEY_NAME)
     for op in TABLE:
-        aten.impl(op, _kernel(op), _KEY_NAME, with_keyset=True)
+        aten.impl(op, _kernel(op), KEY_NAME, with_keyset=True)
     return others, aten
 
 

@@ -1,0 +1,170 @@
+"""Turns a sequence of aten ops into findings. It reads no element of a tensor."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import json
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Final, NamedTuple
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from ck_kernels.torch import fusion, gradients, interception, mapping
+from ck_kernels.torch.calls import Call, Tensor
+
+_SIDES: Final = ("cpu", "gpu")
+_COPIES: Final = (torch.ops.aten.clone.default,)  # which the backend sees through
+
+
+class Origin(enum.IntEnum):
+    """What decides a tensor's data type. Of several inputs, the greatest does."""
+
+    INPUT = 0
+    CAST = 1  # the model asked for fp32, and would do so with weights of any type
+    WEIGHTS = 2
+
+
+class _Translation(NamedTuple):
+    calls: dict[str, Call]  # by side, on meta tensors
+    backward: list[tuple[str, Call]]
+
+
+def tensors_in(values: Any) -> list[Tensor]:
+    """Those that have a storage of their own kind."""
+    return [
+        each
+        for each in tree_leaves(values)
+        if isinstance(each, torch.Tensor) and torch._C._has_storage(each) and not each.is_nested
+        if each.layout == torch.strided and not each._python_dispatch
+    ]
+
+
+def _described(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return str(value).removeprefix("torch.")
+    return {"dtype": _described(value.dtype), "shape": value.shape, "strides": value.stride()}
+
+
+def _on_meta(tensor: Tensor) -> Tensor:
+    like = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+    return like.requires_grad_(tensor.requires_grad and torch.is_grad_enabled())
+
+
+@contextlib.contextmanager
+def _unobserved() -> Iterator[None]:
+    with interception.paused(), torch._C._DisableTorchDispatch(), torch._C._DisableAutocast():
+        yield
+
+
+class Observer:
+    """A tensor is known by its storage, so views and changes in place need no attention."""
+
+    def __init__(self, report: Callable[[str], object]) -> None:
+        """`report` gets each distinct finding once, as JSON."""
+        self._report = report
+        self._reported: set[str] = set()
+        self._translations: dict[str, _Translation | None] = {}
+        self._origins: weakref.WeakKeyDictionary[Any, Origin] = weakref.WeakKeyDictionary()
+        # The calls whose results nothing has read yet.
+        self._unread: weakref.WeakKeyDictionary[Any, Mapping[str, Call]] = (
+            weakref.WeakKeyDictionary()
+        )
+        self._for_backward: dict[tuple[str, bool], _Translation] = {}
+
+    def served(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any) -> None:
+        """After an op of the mapping."""
+        origin, _ = self._pass_on(args, kwargs, result)
+        needs = [each.requires_grad and torch.is_grad_enabled() for each in tensors_in(args)]
+        key = json.dumps([str(op), args, kwargs, needs], default=_described)
+        if key not in self._translations:
+            self._translations[key] = self._translate(op, args, kwargs)
+        if translation := self._translations[key]:
+            self._found(translation.calls, origin, result)
+            if translation.backward:
+                self._for_backward[key, origin == Origin.CAST] = translation
+
+    def other(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any) -> None:
+        """After any other op that computes."""
+        origin, read = self._pass_on(args, kwargs, result)
+        inputs = tensors_in(args)
+        step = fusion.step_of(op, args, kwargs)
+        for tensor, calls in read:
+            if op in _COPIES:
+                self._found(calls, origin, result)
+            elif step and tensor.shape == result.shape:
+                others = [each for each in inputs if each is not tensor]
+                with _unobserved():
+                    term = _on_meta(others[0]) if others else None
+                    fused = {side: fusion.fused(call, step, term) for side, call in calls.items()}
+                self._found({side: call for side, call in fused.items() if call}, origin, result)
+        # What comes before the first call is mostly the making of weights.
+        if self._translations and op not in _COPIES and any(map(torch.is_floating_point, inputs)):
+            self.left(op, "PyTorch runs these")
+
+    def own(self, call: Call) -> None:
+        """For a call that the model makes itself."""
+        self._found(dict.fromkeys(_SIDES, call), Origin.INPUT, None)
+
+    def left(self, op: Any, why: str) -> None:
+        self._once({"left": str(getattr(op, "overloadpacket", op)), "why": why})
+
+    def in_backward(self) -> None:
+        """Gradients count only once some are computed, for many scripts just forget no_grad."""
+        waiting, self._for_backward = self._for_backward, {}
+        for (_, cast), translation in waiting.items():
+            for side, call in translation.backward:
+                self._once({"op": call.op, "arguments": call.arguments, "on": side, "cast": cast})
+
+    def mark(self, tensor: Tensor, origin: Origin) -> None:
+        for each in tensors_in(tensor):
+            self._origins[each.untyped_storage()] = origin
+
+    def alias(self, view: Tensor, base: Tensor) -> None:
+        """For tensors that only stand for a view and its base."""
+        new, old = view.untyped_storage(), base.untyped_storage()
+        self._origins[new] = self._origins.get(old, Origin.INPUT)
+        if old in self._unread:
+            self._unread[new] = self._unread[old]
+
+    def _pass_on(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any
+    ) -> tuple[Origin, list[tuple[Tensor, Mapping[str, Call]]]]:
+        """The origin of the result, and the inputs that were unread results of ours."""
+        inputs = [(t, t.untyped_storage()) for t in tensors_in([args, kwargs])]
+        floats = (storage for tensor, storage in inputs if tensor.is_floating_point())
+        origin = max((self._origins.get(s, Origin.INPUT) for s in floats), default=Origin.INPUT)
+        if any(each is torch.float32 for each in (*args, *kwargs.values())):
+            origin = Origin.CAST
+        self.mark(result, origin)
+        return origin, [(t, calls) for t, s in inputs if (calls := self._unread.pop(s, None))]
+
+    def _translate(
+        self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> _Translation | None:
+        calls, backward = {}, []
+        with _unobserved():
+            args, kwargs = tree_map_only(torch.Tensor, _on_meta, (args, kwargs))
+            for side in _SIDES:
+                try:
+                    calls[side] = mapping.translate(op, args, kwargs, gpu=side == "gpu")
+                except mapping.Left as reason:
+                    self.left(op, str(reason))
+                else:
+                    backward += [(side, each) for each in gradients.calls(calls[side])]
+        return _Translation(calls, backward) if calls else None
+
+    def _found(self, calls: Mapping[str, Call], origin: Origin, result: Any) -> None:
+        for side, call in calls.items():
+            cast = origin == Origin.CAST
+            self._once({"op": call.op, "arguments": call.arguments, "on": side, "cast": cast})
+        for tensor in tensors_in(result)[: bool(calls)]:
+            self._unread[tensor.untyped_storage()] = calls
+
+    def _once(self, finding: Mapping[str, Any]) -> None:
+        text = json.dumps(finding, default=_described)
+        if text not in self._reported:
+            self._reported.add(text)
+            self._report(text)

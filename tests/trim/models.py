@@ -1,0 +1,26 @@
+"""A small image model with a transformer on top. It knows nothing of ck_kernels."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.stem, self.norm = nn.Conv2d(3, 32, 4, stride=4), nn.LayerNorm(32)
+        self.project, self.up, self.down = nn.Linear(32, 96), nn.Linear(32, 64), nn.Linear(64, 32)
+        self.register_buffer("rates", torch.rand(1, 1, 32))
+
+    def forward(self, image, causal=False):
+        x = self.stem(image).relu().flatten(2).transpose(1, 2)
+        places = torch.arange(x.shape[1], device=x.device)[None, :, None]
+        x = x + (places.float() @ self.rates.float()).sin().to(x.dtype)  # in fp32 at any type
+        q, k, v = self.project(self.norm(x))[:, None].chunk(3, -1)
+        x = functional.scaled_dot_product_attention(q, k, v, is_causal=causal)[:, 0]
+        return self.down(self.up(x).relu())
+
+
+if __name__ == "__main__":
+    print(Model()(torch.ones(2, 3, 16, 16)).shape)
