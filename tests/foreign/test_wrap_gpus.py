@@ -17,6 +17,19 @@ template <class T> __global__ void fill(T* data) { data[threadIdx.x] = 1; }
 __global__ void kernel_@(float* data) { *data = 2; }
 void launch_@(float* data) { fill<<<1, 32>>>(data); }
 """
+BOTH_SIDES = """
+#include <hip/hip_runtime.h>
+__device__ static int unknown = 0;
+__constant__ int scale = 2;
+struct Tile {
+  template <int N> __host__ __device__ static constexpr auto size() {
+    if constexpr (N == 1) return 4; else return unknown * scale;
+  }
+  __host__ __device__ int lane() { return __builtin_amdgcn_readfirstlane(1); }
+};
+int lanes = 64;
+void go(float (&)[Tile::size<1>()]) {}
+"""
 CLIENT = """
 #include <cstdio>
 #include <stdexcept>
@@ -76,6 +89,17 @@ def test_hipcc(run, wrap, monkeypatch):
     shell("make -q k_f16.o", status=1)  # a plain build would add the other target again
     shell(f"{hipcc} -c client.hip && {hipcc} client.o k_f16.o k_f32.o -o client")
     assert "launch_f32(float *) was left out" in shell("./client")
+
+
+@pytest.mark.system
+def test_data_and_signatures_that_lean_on_code_for_both_sides(run, wrap, monkeypatch):
+    monkeypatch.setenv("HIP_PLATFORM", "amd")
+    gpu_library(run, "hip")
+    write({"kernels/k_f32.hip": BOTH_SIDES})
+    build = "hipcc -std=c++17 --offload-arch=gfx90a -c kernels/k_f32.hip"
+    assert "skipped 1 file" in wrap("--dtypes fp16", build)
+    defined = shell("nm -gC --defined-only k_f32.o").splitlines()
+    assert sorted(line.split(maxsplit=2)[2] for line in defined) == ["go(float (&) [4])", "lanes"]
 
 
 @pytest.mark.system

@@ -135,6 +135,7 @@ def test_a_file_without_a_stub_is_compiled_and_never_called_trimmed(run, wrap):
         file.write("long size() { return 4; }\nlong bytes = size();\n")
     output = wrap("--dtypes fp16", "g++ -I. client.cpp kernels/*.cpp -o client", status=1)
     assert "gemm_f32.cpp is left out, but was compiled, because it calls size" in output
+    assert "no stubs can be made for kernels/gemm_f32.cpp, so it is compiled" in output
     assert "the build is not trimmed" in output
     assert results() == "real real"
 

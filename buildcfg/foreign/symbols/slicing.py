@@ -19,6 +19,7 @@ Render = Callable[[Declaration, bool], str]
 # A name that is no member of an object, after the names that qualify it and with what follows it.
 _USE = re.compile(r"(?<![\w)\]]\.)\b((?:\w+\s*::\s*)*)([A-Za-z_]\w*)(?=\s*([(<])?)")
 _LOOKS_INSIDE = re.compile(r">\s*::|\b(?:sizeof|alignof|__alignof__|decltype|requires|__is_\w+)\b")
+_USING_GLOBAL = re.compile(r"\s*using\s*::\s*\w+\s*;")
 _WORD = re.compile(r"\w+")
 
 
@@ -40,6 +41,13 @@ class Index:
 
     def is_member(self, one: Declaration) -> bool:
         return bool(one.owner) and one.owner not in self.namespaces
+
+    def is_for_device(self, one: Declaration) -> bool:
+        """Also a `using ::name;` that finds nothing else, as clang's HIP headers have in std."""
+        if one.kind != "alias" or not _USING_GLOBAL.match(one.text):
+            return one.device_only
+        found = [other for other in self.by_name[one.name] if not other.namespaces]
+        return bool(found) and all(other.device_only for other in found)
 
     def look_up(self, name: str, qualifier: str, user: Declaration) -> list[Declaration]:
         found = self.by_name.get(name, [])
@@ -83,11 +91,15 @@ def sliced(
     waiting = [(root, live) for root in roots]
     if live:  # the standard library finds much by other ways than names, so it stays whole
         standard = [one for one in index.all if one.is_standard]
-        texts = {one: "" if one.device_only else one.text for one in standard}
+        texts = {one: "" if index.is_for_device(one) else one.text for one in standard}
         completed = set(texts)
         words = set(_WORD.findall("".join(texts.values())))
         found = (one for word in words for one in index.by_name.get(word, ()))
         waiting += [(one, True) for one in found if not one.namespaces and not one.defines]
+        others = words & index.namespaces - {name for one in standard for name in one.namespaces}
+        for one in standard if others else ():  # specialisations for another library's types
+            if not others.isdisjoint(_WORD.findall(texts[one])):
+                waiting += _uses(index, one, texts[one], True, asked)
     while waiting:
         one, complete = waiting.pop()
         if one not in texts or (complete and one not in completed):

@@ -35,8 +35,10 @@ static void buildcfg_left_out(const char* function, int throws) {
 """
 _DROPPED = "{ buildcfg_dropped(); }"
 _GPU_ATTRIBUTE = re.compile(
-    rf"__attribute__\s*(?=\(\(\s*(?:host|device|global|launch_bounds|amdgpu_|grid_constant)){PARENTHESES}"
+    r"__attribute__\s*(?=\(\(\s*(?:host|device|global|constant|shared|managed|launch_bounds"
+    rf"|amdgpu_|grid_constant)){PARENTHESES}"
 )
+_GPU_CODE = re.compile(r"<<<|__builtin_amdgcn_|__nvvm_")
 _SPECIFIERS_START = re.compile(r'\s*(?:extern\s*"C"\s*|template\s*<\s*>\s*|\[\[.*?\]\]\s*)*')
 _LABELS = re.compile(r"(?:\s*(?:public|protected|private)\s*:)*")
 _BASES = re.compile(r"(?<!:):(?!:)")
@@ -128,7 +130,12 @@ class Stubber:
 
     def _render(self, one: Declaration, complete: bool) -> str:
         only_for_code = one.is_instantiation or self._is_guide(one)
-        if one.device_only or (only_for_code and one not in self.roots and not self.live):
+        if one.device_only and one.kind == "variable" and not one.owner:
+            # A function for both sides may name it.
+            return one.text if one.words & {"static", "extern"} else _made_local(one.text)
+        if self.index.is_for_device(one) or (
+            only_for_code and one not in self.roots and not self.live
+        ):
             return ""
         if one.kind == "class" and one.body and "enum" not in one.words:
             return self._class(one) if complete else self._hollow(one)
@@ -157,10 +164,8 @@ class Stubber:
             return one.head + self._stub(one)
         if one.name in self.tabled and not owner and not computed:
             # Made local, or the linker could take it for a kept file's copy of the same template.
-            local = "" if "static" in one.words else "static "
-            prefix = _template_prefix(one.head)
-            return prefix + local + one.head[len(prefix) :] + self._stub(one)
-        if computed or (self.live and "<<<" not in one.body and not one.is_kernel):
+            return (one.head if "static" in one.words else _made_local(one.head)) + self._stub(one)
+        if computed or (self.live and not _GPU_CODE.search(one.body) and not one.is_kernel):
             return one.text
         return one.head + _DROPPED
 
@@ -204,6 +209,11 @@ class Stubber:
             else:
                 parts.append(member.text)
         return f"{one.head}{{{''.join(parts)}{one.body[end:]}"
+
+
+def _made_local(text: str) -> str:
+    prefix = _template_prefix(text)
+    return f"{prefix} static {text[len(prefix) :]}"
 
 
 def _template_prefix(head: str) -> str:

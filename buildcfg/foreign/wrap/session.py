@@ -18,7 +18,7 @@ from buildcfg.foreign.wrap.bypasses import ARCHIVERS, Bypasses
 from buildcfg.foreign.wrap.metering import Meter, Outcome
 from buildcfg.foreign.wrap.orders import Order, Planner, plain_object, real
 from buildcfg.foreign.wrap.retargeting import chips_of, unserved
-from buildcfg.foreign.wrap.tally import Tally
+from buildcfg.foreign.wrap.tally import Tally, say
 from buildcfg.foreign.wrap.verdicts import Verdicts
 from buildcfg.selection.cost.measured import Measurement, measurements
 
@@ -122,6 +122,8 @@ class Session:
         }
         with self._admission.of(memory):
             writer.write(marshal.dumps(work))
+            if order.stand_ins and marshal.load(reader):  # a long wait may follow
+                say(f"no stubs can be made for {order.stand_ins[0].source}, so it is compiled")
             outcome = Outcome(*marshal.load(reader))
         if outcome.status == 0:
             for output, sources in order.outputs.items():

@@ -56,6 +56,7 @@ def main(address: str, words: list[str]) -> int:
 
         if obstacle := make_stand_ins(words, order["stubs"], address):
             commands = [words]
+        line.sendall(marshal.dumps(obstacle))
     status, seconds, memory = 0, sum(os.times()[:4]) if order["stubs"] else 0.0, 0
     for command in commands:
         if status == 0:
