@@ -62,21 +62,28 @@ def _looks_recorded(torch: Any, out: Any, inputs: tuple[Any, ...]) -> bool:
 
 
 def as_operator(name: str, /, out: Any, **arguments: Any) -> Any:
-    torch = sys.modules["torch"]
-    types = dict([each.split(":") for each in _define(name).split()])
-    given = out if isinstance(out, tuple) else (out,)
+    types, optional = (
+        dict([each.split(":") for each in part.split()]) for part in _define(name).split(";")
+    )
+    # For each optional result: whether it is returned, and the array that it is written to.
+    asked = [(arguments.pop(flag), arguments.pop(result)) for flag, result in optional.items()]
+    if any(flag or array is not None for flag, array in asked):
+        name = "_with_".join([name, *optional.values()])
+    else:
+        asked = []
+    given = list(out) if isinstance(out, tuple) else [out]
     if "out_dtype" in arguments and arguments["out_dtype"] is None and given[0] is not None:
         arguments["out_dtype"] = given[0].dtype
-    result = getattr(torch.ops.ck, name)(**schema_types.converted(types, arguments))
-    if out is None:
-        return result
-    results = list(result) if isinstance(result, tuple) else [result]
-    if isinstance(out, tuple) and len(out) != len(results):
-        raise ArgumentError(f"out has {len(out)} items; it must have {len(results)}")
-    for index, target in enumerate(given):
-        if target is not None:
-            results[index] = _written(target, results[index])
-    return tuple(results) if isinstance(result, tuple) else results[0]
+    operator = getattr(sys.modules["torch"].ops.ck, name)
+    found = operator(**schema_types.converted(types, arguments))
+    results = list(found) if isinstance(found, tuple) else [found]
+    count = len(results) - len(asked)
+    if isinstance(out, tuple) and len(out) != count:
+        raise ArgumentError(f"out has {len(out)} items; it must have {count}")
+    given += [None] * (count - len(given)) + [array for _, array in asked]
+    results = [r if t is None else _written(t, r) for t, r in zip(given, results, strict=True)]
+    results = results[:count] + [results[count + i] for i, each in enumerate(asked) if each[0]]
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 def _written(out: Any, result: Any) -> Any:
@@ -92,10 +99,12 @@ def _written(out: Any, result: Any) -> Any:
 
 @schema_types.run_while_tracing
 def _define(name: str) -> str:
-    """Returns `NAME:TYPE` for each argument: on a constant dict, torch.compile would need guards.
+    """Returns `ARGUMENT:TYPE ...;FLAG:RESULT ...`. On dicts, torch.compile would need guards.
 
     ck_kernels.torch is built on the functions that come here, and is loaded only when needed.
     """
     with importing:
-        operator = importlib.import_module("ck_kernels.torch.operators").define(name)
-    return " ".join(":".join(each) for each in operator.types.items())
+        operators = importlib.import_module("ck_kernels.torch.operators")
+    operator = operators.define(name)
+    parts = (operator.types, operators.optional_results(operator.declaration))
+    return ";".join(" ".join(map(":".join, part.items())) for part in parts)

@@ -15,6 +15,7 @@ from ck_kernels._errors import ArgumentError
 from ck_kernels._functions import arguments as check
 
 NUMBER: Final = "_number"  # after the name of an operand that a number may stand in for
+NAME: Final = "_name"  # after the name of a list that a word may stand in for
 DEVICE: Final = "run_on"  # PyTorch gives the name `device` a meaning of its own
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -33,11 +34,11 @@ def converted(types: Mapping[str, str], keywords: Mapping[str, Any]) -> dict[str
         name = DEVICE if keyword == "device" else keyword
         if name + NUMBER in types and isinstance(value, numbers.Real):
             name += NUMBER
-        if value is False and name not in types:  # an optional result is not asked for
-            continue
+        if name + NAME in types and isinstance(value, str):
+            name += NAME
         if value is not None and name not in types:
             raise ArgumentError(
-                f"{name} is given, and a PyTorch operator has no optional results; "
+                f"{name} is given, and the PyTorch operator has no such result; "
                 "make this call eagerly, under torch.no_grad()"
             )
         if value is not None:

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Final, Literal, get_args
 
 import torch
 
-from ck_kernels import ops
+from ck_kernels import _on_demand, ops
 from ck_kernels._arrays.torch_kind import is_making_a_graph
 from ck_kernels._errors import ArgumentError, NotBuiltError, suggestion
 from ck_kernels.torch import gradients, interception, mapping, operators
-from ck_kernels.torch.calls import Call, Tensor
+from ck_kernels.torch.calls import Call, Tensor, aligned
 from ck_kernels.torch.replay import Replay, key_of
 from ck_kernels.torch.reports import FallbackWarning, Report
 
-Missing = Literal["warn", "error"]
+Missing = Literal["warn", "error", "build"]
 
 _NAMES: Final = {op: str(op.overloadpacket) for op in mapping.TABLE}
 # A replay takes about 4 kB. Past this many, all are forgotten, which costs each one slow call.
@@ -33,8 +34,8 @@ def accelerate(missing: Missing = "warn") -> Iterator[Report]:
     """In this thread, runs products, convolutions, attention, norms and pooling on our kernels.
 
     Args:
-        missing: For a kernel that the build left out: "warn" and let PyTorch run the op, or raise
-            NotBuiltError with "error".
+        missing: For a kernel that the build left out: "warn" and let PyTorch run the op, raise
+            NotBuiltError with "error", or "build" it into the user's cache.
     """
     session = Session(missing)
     if interception.recorders:
@@ -55,23 +56,28 @@ class Session:
                 f"missing is {missing!r}; it must be one of {', '.join(choices)}{hint}"
             )
         self.missing, self.report = missing, Report()
+        self._serving = threading.local()
         self._refusals: dict[Hashable, Exception] = {}  # explaining one reads files
 
     def __call__(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         key = key_of(op, args, kwargs)
         # Whatever records ops or tangents must see the call.
         unwatched = not _count_modes() and _forward_ad._current_level < 0
-        if unwatched and (replay := _replays.get(key)) and (result := replay(args)) is not None:
-            self.report.served[_NAMES[op]] += 1
-            return result
+        if unwatched and (replay := _replays.get(key)):
+            if (result := replay(args)) is None:
+                result = replay([*map(aligned, args)])
+            if result is not None:
+                self.report.served[_NAMES[op]] += 1
+                return result
         if refusal := self._refusals.get(key):
             return self.refuse(_NAMES[op], refusal)
 
         def run() -> Tensor:
-            call = mapping.translate(op, args, kwargs, gpu=args[0].is_cuda)
+            given = [*map(aligned, args)] if unwatched else args
+            call = mapping.translate(op, given, kwargs, gpu=args[0].is_cuda)
             raw = getattr(ops, call.op)(**call.arguments)
             result = call.finish(raw)
-            if not is_making_a_graph(torch) and (replay := Replay.of(call, args, raw, result)):
+            if unwatched and (replay := Replay.of(call, given, raw, result)):
                 if len(_replays) >= _MAX_REPLAYS:
                     _replays.clear()
                 _replays[key] = replay
@@ -82,14 +88,25 @@ class Session:
     def attempt(self, name: str, run: Callable[[], Tensor], key: Hashable = None) -> Any:
         """The result, or NotImplemented."""
         try:
-            with torch._C._DisableAutocast():  # which has had its turn
+            self._serving.active = True
+            with torch._C._DisableAutocast(), self.building():  # autocast has had its turn
                 result = run()
         except (mapping.Left, ArgumentError, NotBuiltError) as refusal:
             if isinstance(refusal, NotBuiltError) and key is not None:
                 self._refusals[key] = refusal
             return self.refuse(name, refusal)
+        finally:
+            self._serving.active = False
         self.report.served[name] += 1
         return result
+
+    def building(self) -> contextlib.AbstractContextManager[None]:
+        return _on_demand.building() if self.missing == "build" else contextlib.nullcontext()
+
+    @property
+    def backward_runner(self) -> gradients.Runner | None:
+        """For the call being made: the model's own calls of ck_kernels never fall back."""
+        return self._run_in_backward if getattr(self._serving, "active", False) else None
 
     def refuse(self, name: str, refusal: Exception) -> Any:
         if not isinstance(refusal, NotBuiltError) or refusal.reason == "not_possible":
@@ -101,7 +118,7 @@ class Session:
             self.warn(f"PyTorch runs {name}, because {refusal}")
         return NotImplemented
 
-    def run_in_backward(self, call: Call) -> Tensor:
+    def _run_in_backward(self, call: Call) -> Tensor:
         result = self.attempt(f"ck.{call.op} in backward", lambda: self.run(call))
         return gradients.on_pytorch(call) if result is NotImplemented else result
 

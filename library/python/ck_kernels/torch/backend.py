@@ -19,7 +19,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from ck_kernels._errors import ArgumentError
 from ck_kernels.torch import graph_passes, interception, mapping, operators, outlines
 from ck_kernels.torch.acceleration import Missing, Session
-from ck_kernels.torch.calls import Call, Tensor
+from ck_kernels.torch.calls import Call, Tensor, aligned
 from ck_kernels.torch.reports import Report
 
 
@@ -42,7 +42,7 @@ class _Tracing(Session):
         return super().attempt(name, run)
 
     def run(self, call: Call) -> Tensor:
-        outlines.record_of(call).choose()
+        outlines.check(call)
         return call.run()
 
     def passed_over(self, op: Any, reason: str) -> None:
@@ -61,9 +61,15 @@ def compile_graph(
     if unknown := set(options or ()) - {"missing"}:
         raise ArgumentError(f'options has {min(unknown)!r}; the backend "ck" takes only "missing"')
     operators.define_all()
+    for each in example_inputs:
+        if isinstance(each, torch.nn.Parameter):
+            aligned(each)
     outer = _open_session()
     session = _Tracing((options or {}).get("missing", outer.missing if outer else "warn"))
-    with interception.intercept(session, session.passed_over, stand_ins=(FunctionalTensor,)):
+    with (
+        session.building(),
+        interception.intercept(session, session.passed_over, (FunctionalTensor,)),
+    ):
         compiled = aot_autograd(fw_compiler=_compile, keep_inference_input_mutations=True)(
             graph, example_inputs
         )

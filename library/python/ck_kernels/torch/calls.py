@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
+import torch
+
 from ck_kernels import ops
 
 Tensor: TypeAlias = Any  # PyTorch is optional, so the type checker does not see it
@@ -21,6 +23,22 @@ class Call(NamedTuple):
 
     def run(self) -> Tensor:
         return self.finish(getattr(ops, self.op)(**self.arguments))
+
+
+def aligned(value: Any) -> Any:
+    """With its elements at multiples of their size, where weights that map a file may not be.
+
+    A parameter is moved for good. The runtime would have it copied in each call.
+    """
+    if type(value) not in (torch.Tensor, torch.nn.Parameter):
+        return value
+    if value.data_ptr() % value.element_size() == 0:
+        return value
+    if type(value) is torch.Tensor or value.is_inference():
+        return value.clone()
+    with torch.inference_mode(False):
+        value.data = value.data.clone()
+    return value
 
 
 def channels_last(image: Tensor) -> Tensor:

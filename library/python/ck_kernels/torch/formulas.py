@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ck_kernels import ops
 from ck_kernels.torch.calls import Tensor
+from ck_kernels.torch.shapes import per_axis, pooled_axes
 
 ACTIVATIONS: Final[dict[str, Callable[[Tensor], Tensor]]] = {
     "relu": torch.relu,
@@ -18,9 +19,22 @@ ACTIVATIONS: Final[dict[str, Callable[[Tensor], Tensor]]] = {
     "gelu_tanh": functools.partial(functional.gelu, approximate="tanh"),
     "silu": functional.silu,
 }
+# For each epilogue but "bilinear": the one that only adds its terms, and the activation after that.
+EPILOGUES: Final = {
+    "bias": ("bias", None),
+    "bias_relu": ("bias", "relu"),
+    "bias_gelu": ("bias", "gelu"),
+    "bias_fastgelu": ("bias", "gelu_tanh"),
+    "bias_silu": ("bias", "silu"),
+    "add_add": ("add_add", None),
+    "add_add_fastgelu": ("add_add", "gelu_tanh"),
+}
 _FUNCTIONS: Final[dict[str, Callable[..., Tensor]]] = {
     "copy": torch.clone,
     "gelu": ACTIVATIONS["gelu_tanh"],
+    "gelu_exact": functional.gelu,
+    "silu": functional.silu,
+    "silu_multiply": lambda x, y: functional.silu(x) * y,
 }
 _REDUCTIONS: Final = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}
 
@@ -41,6 +55,10 @@ def elementwise(function: str, x: Tensor, y: Tensor | float | None) -> Tensor:
     return formula(_wide(x), y if isinstance(y, torch.Tensor) else _wide(x).new_full((), y))
 
 
+def convert(x: Tensor) -> Tensor:
+    return x.clone()
+
+
 def reduce(x: Tensor, reduction: str, axis: Sequence[int] | None, keepdims: bool) -> Tensor:
     axes = list(range(x.ndim) if axis is None else axis)
     # To PyTorch, no axes are all axes.
@@ -58,6 +76,10 @@ def layernorm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, eps: float) 
     return _scaled(functional.layer_norm(_wide(x), row, eps=eps), gamma, beta)
 
 
+def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
+    return _scaled(functional.rms_norm(_wide(x), x.shape[-1:], eps=eps), gamma, None)
+
+
 def normalize(
     x: Tensor,
     mean: Tensor,
@@ -71,6 +93,41 @@ def normalize(
     mean, mean_square = (each.reshape(*x.shape[:-1], 1) for each in (mean, mean_square))
     variance = (mean_square - mean * mean).clamp(min=0)
     return _scaled((x - mean) * torch.rsqrt(variance + eps), gamma, beta)
+
+
+def _by_channel(x: Tensor, *vectors: Tensor | None) -> list[Any]:
+    ones = [1] * (x.ndim - 2)
+    return [None if each is None else _wide(each).reshape(-1, *ones) for each in vectors]
+
+
+def groupnorm(x: Tensor, groups: int, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+    return _scaled(torch.group_norm(_wide(x), groups, eps=eps), *_by_channel(x, gamma, beta))
+
+
+def batchnorm(x: Tensor, eps: float, relu: bool, **vectors: Tensor | None) -> Tensor:
+    names = ("mean", "variance", "gamma", "beta")
+    mean, variance, gamma, beta = _by_channel(x, *map(vectors.get, names))
+    y = _scaled(x - mean, _scaled(torch.rsqrt(variance + eps), gamma, None), beta)
+    return y.relu() if relu else y
+
+
+def _pool(name: str, x: Tensor, window: Sequence[int], **options: Any) -> Tensor:
+    dims = pooled_axes({"x": x, "window": window, **options})
+    lists = {k: per_axis(v, dims) for k, v in options.items() if isinstance(v, (list, tuple))}
+    options = {k: v for k, v in (options | lists).items() if v is not None}
+    window = per_axis(window, dims)
+    if dims == 1:  # PyTorch's ops of one dimension lack some options
+        extra = {k: [0 if k == "padding" else 1, *v] for k, v in lists.items()}
+        return _pool(name, x.unsqueeze(-2), [1, *window], **options | extra).squeeze(-2)
+    return getattr(functional, f"{name}{dims}d")(x, window, **options)
+
+
+def max_pool(x: Tensor, **options: Any) -> Tensor:
+    return _pool("max_pool", x, **options)
+
+
+def avg_pool(x: Tensor, **options: Any) -> Tensor:
+    return _pool("avg_pool", _wide(x), **options)
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
@@ -101,10 +158,16 @@ FORMULAS: Final[dict[str, Callable[..., Any]]] = {
     each.__name__: each
     for each in (
         elementwise,
+        convert,
         reduce,
         softmax,
         layernorm,
+        rmsnorm,
         normalize,
+        groupnorm,
+        batchnorm,
+        max_pool,
+        avg_pool,
         attention,
         gemm_reduce,
         gemm_bias_add_reduce,

@@ -8,6 +8,7 @@ from typing import Any, Final
 import torch
 
 from ck_kernels.torch.calls import Call
+from ck_kernels.torch.formulas import EPILOGUES
 
 _aten: Final = torch.ops.aten
 _STEPS: Final = {
@@ -22,11 +23,10 @@ _STEPS: Final = {
 }
 
 # For an epilogue and the step after it, the epilogue that does both.
-EPILOGUES: Final = {
+_JOINED: Final = {
     ("none", "add"): "bias",
     ("bias", "add"): "add_add",
-    ("bias", "relu"): "bias_relu",
-    ("add_add", "gelu_tanh"): "add_add_fastgelu",
+    **{parts: name for name, parts in EPILOGUES.items()},
 }
 _PRODUCTS: Final = ("gemm", "batched_gemm")
 _CONVOLUTIONS: Final = ("conv_fwd", "conv_bwd_data")
@@ -56,9 +56,11 @@ def fused(call: Call, step: str, other: Any = None) -> Call | None:
         return None
     if product in _PRODUCTS:
         before = (arguments.get("epilogue") or "") if call.op != product else "none"
-        if epilogue := EPILOGUES.get((before, step)):
+        if epilogue := _JOINED.get((before, step)):
             term = {"d0" if before == "none" else "d1": other} if step == "add" else {}
             call, change = call._replace(op=f"{product}_multi_d"), {"epilogue": epilogue, **term}
+    elif call.op == "batchnorm" and step == "relu":
+        change = {"relu": True}
     elif call.op in _CONVOLUTIONS and not arguments.get("relu"):
         if step == "relu":
             change = {"relu": True}

@@ -9,7 +9,7 @@ import torch
 
 from ck_kernels.torch import shapes
 from ck_kernels.torch.calls import Call, Tensor, channels_last, is_channels_last
-from ck_kernels.torch.formulas import ACTIVATIONS, FORMULAS
+from ck_kernels.torch.formulas import ACTIVATIONS, EPILOGUES, FORMULAS
 from ck_kernels.torch.interception import paused
 
 Arguments = Mapping[str, Any]
@@ -18,13 +18,6 @@ Runner = Callable[[Call], Tensor]
 
 PRODUCTS: Final = ("gemm", "batched_gemm", "gemm_multi_d", "batched_gemm_multi_d")
 CONVOLUTIONS: Final = ("conv_fwd", "conv_bwd_data", "conv_bwd_weight")
-# For each epilogue but "bilinear": the one that only adds its terms, and the activation after that.
-_EPILOGUES: Final = {
-    "bias": ("bias", None),
-    "bias_relu": ("bias", "relu"),
-    "add_add": ("add_add", None),
-    "add_add_fastgelu": ("add_add", "gelu_tanh"),
-}
 
 
 def exist_for(op: str) -> bool:
@@ -62,9 +55,9 @@ def backward(
         given = {k: v for k, v in arguments.items() if k not in ("device", "instance", "out_dtype")}
         return _through(FORMULAS[op], given, gradients, wanted)
     gradient, epilogue = gradients[0], arguments.get("epilogue")
-    if epilogue not in (None, "bilinear", *_EPILOGUES):
+    if epilogue not in (None, "bilinear", *EPILOGUES):
         raise NotImplementedError(f'ck.{op} has no gradient for epilogue="{epilogue}"')
-    linear, activation = _EPILOGUES.get(epilogue or "", (None, None))
+    linear, activation = EPILOGUES.get(epilogue or "", (None, None))
     if result is not None:
         gradient = torch.ops.aten.threshold_backward(gradient, result, 0)
     elif activation:
@@ -72,7 +65,7 @@ def backward(
         gradient = _through(lambda c: ACTIVATIONS[activation](c), sums, [gradient], ["c"])["c"]
     alpha, beta = arguments.get("alpha", 1), arguments.get("beta", 1)
     found = {
-        name: _summed(gradient if beta == 1 else gradient * beta, arguments[name], op)
+        name: _summed(gradient if beta == 1 else gradient * beta, arguments[name], op, arguments)
         for name in ("bias", "d0", "d1")
         if name in wanted
     }
@@ -102,9 +95,9 @@ def on_pytorch(call: Call) -> Tensor:
         return call.finish(both[mask.index(True)])
 
 
-def _summed(gradient: Tensor, term: Tensor, op: str) -> Tensor:
+def _summed(gradient: Tensor, term: Tensor, op: str, arguments: Arguments) -> Tensor:
     if op in CONVOLUTIONS and term.ndim == 1:  # the channels
-        return gradient.movedim(1, -1).sum_to_size(term.shape)
+        return gradient.movedim(1 - arguments["w"].ndim, -1).sum_to_size(term.shape)
     return gradient.sum_to_size(term.shape)
 
 
@@ -147,7 +140,8 @@ def _of_product(a: Tensor, b: Tensor, gradient: Tensor) -> dict[str, Call]:
 def _of_convolution(op: str, arguments: Arguments, gradient: Tensor) -> dict[str, Call]:
     """The three passes are one trilinear form, so each one's gradients are the other two."""
     roles = {name: arguments[name] for name in ("x", "w", "dy") if name in arguments}
-    last = any(is_channels_last(each) for each in roles.values())
+    batched = all(each.ndim == gradient.ndim for each in roles.values())
+    last = batched and any(is_channels_last(each) for each in roles.values())
     (absent,) = {"x", "w", "dy"} - roles.keys()
     roles[absent] = channels_last(gradient) if last else gradient.contiguous()
     x, w, dy = roles["x"], roles["w"], roles["dy"]
@@ -171,7 +165,8 @@ def _through(
         leaves = {name: _leaf(arguments[name], again) for name in wanted}
         results = formula(**{**arguments, **leaves})
         results = results if isinstance(results, tuple) else (results,)
-        pairs = [(r, g.to(r.dtype)) for r, g in zip(results, gradients, strict=True)]
+        # A formula leaves out the results that have no gradient, such as indices.
+        pairs = [(r, g.to(r.dtype)) for r, g in zip(results, gradients, strict=False)]
         found = torch.autograd.grad(
             [result for result, _ in pairs],
             list(leaves.values()),

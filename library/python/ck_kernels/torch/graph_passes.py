@@ -126,7 +126,7 @@ def _as_term(graph: Any, other: Node, node: Node, reshaped: Node) -> Node | None
 
 def _is_installed(call: Call) -> bool:
     try:
-        outlines.record_of(call._replace(arguments=_value(call.arguments))).choose()
+        outlines.check(call._replace(arguments=_value(call.arguments)))
     except (NotBuiltError, ArgumentError):
         return False
     return True

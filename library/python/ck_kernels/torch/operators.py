@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Final, NamedTuple
@@ -12,7 +13,7 @@ import torch
 
 from ck_kernels import _runtime, ops
 from ck_kernels._declarations import Declaration
-from ck_kernels._functions.schema_types import DEVICE, NUMBER, in_type
+from ck_kernels._functions.schema_types import DEVICE, NAME, NUMBER, in_type
 from ck_kernels._functions.writer import Function
 from ck_kernels.torch import gradients, interception, shapes
 from ck_kernels.torch.calls import Call
@@ -23,7 +24,7 @@ _SCHEMA_TYPES: Final = {
     "int": "int",
     "axis": "int",
     "bool": "bool",
-    "ints": "int[1]",
+    "ints": "SymInt[1]",
     "axes": "int[1]",
     "choice": "str",
 }
@@ -40,12 +41,14 @@ class _Argument(NamedTuple):
 def _arguments_of(declaration: Declaration) -> list[_Argument]:
     """Those of the op's Python function. None is keyword-only, which autograd would not reach."""
     found, positional, keywords = [], *Function(declaration).arguments()
-    asking = {each["returned_if"] for each in declaration.operands.values()}
+    asking = optional_results(declaration)
     for name, _, default, _ in (each for each in positional + keywords if each.name not in asking):
         if (operand := declaration.operands.get(name)) is None:
             parameter = declaration.parameters.get(name)
             fixed = "ScalarType" if name == "out_dtype" else "SymInt[]"
             found.append((name, _SCHEMA_TYPES[parameter["type"]] if parameter else fixed, default))
+            if parameter and parameter["type"] == "ints" and parameter["choices"]:
+                found.append((name + NAME, "str", "None"))
         elif operand["or_number"]:
             found += [(name, "Tensor", "None"), (name + NUMBER, "float", "None")]
         elif not operand["writes"]:
@@ -61,12 +64,16 @@ def _value_of(source: str) -> Any:
 
 
 class Operator:
-    def __init__(self, declaration: Declaration) -> None:
+    def __init__(self, declaration: Declaration, optional: Sequence[str] = ()) -> None:
+        """`optional` are further results, which make another operator: max_pool_with_indices."""
         self.declaration, self.name = declaration, declaration.op["name"]
+        self._asking = {declaration.operands[name]["returned_if"]: True for name in optional}
+        own_name = "_with_".join([self.name, *optional])
         self.arguments = _arguments_of(declaration)
         self.types = {each.name: each.type for each in self.arguments}
         written = ((name, each) for name, each in declaration.operands.items() if each["writes"])
         self.results = [name for name, each in written if not each["optional"]]
+        self.results += optional
         self._defaults = {
             name: in_type(name, kind, _value_of(default))
             for name, kind, default in self.arguments
@@ -74,15 +81,15 @@ class Operator:
         }
         self._unspelt = {name for name, _, text in self.arguments if text.startswith("float(")}
         self._definition = definition = torch.library.custom_op(
-            f"ck::{self.name}", self._run, mutates_args=(), schema=self._schema()
+            f"ck::{own_name}", self._run, mutates_args=(), schema=self._schema()
         )
         definition.register_fake(self._fake)
         if gradients.exist_for(self.name):
             definition.register_autograd(self._backward, setup_context=self._save)
-        self.overload = getattr(torch.ops.ck, self.name).default
+        self.overload = getattr(torch.ops.ck, own_name).default
         for device in ("cpu", "cuda"):
             autocast = functools.partial(self._autocast, device)
-            _library().impl(self.name, autocast, f"Autocast{device.upper()}")
+            _library().impl(own_name, autocast, f"Autocast{device.upper()}")
 
     def _schema(self) -> str:
         def spelt(name: str, kind: str, default: str) -> str:
@@ -98,18 +105,19 @@ class Operator:
         """All those of the Python function, for a call of the operator."""
         given = dict(zip((each.name for each in self.arguments), args, strict=False), **kwargs)
         found = self._defaults | {name: each for name, each in given.items() if each is not None}
-        for name, operand in self.declaration.operands.items():
-            if operand["or_number"] and (number := found.pop(name + NUMBER)) is not None:
-                found[name] = number
+        for name, suffix in itertools.product(self.types, (NUMBER, NAME)):
+            if (instead := found.pop(name + suffix, None)) is not None:
+                found[name] = instead
         found["device"] = found.pop(DEVICE)
         return {k: v for k, v in found.items() if v is not None or k not in self._unspelt}
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         with torch.no_grad():  # or the function would come back here
-            return getattr(ops, self.name)(**self.keywords(args, kwargs))
+            return getattr(ops, self.name)(**self.keywords(args, kwargs), **self._asking)
 
     def _fake(self, *args: Any, **kwargs: Any) -> Any:
-        found = shapes.fake_results(self.declaration, self.results, self.keywords(args, kwargs))
+        arguments = self.keywords(args, kwargs) | self._asking
+        found = shapes.fake_results(self.declaration, self.results, arguments)
         return tuple(found) if len(found) > 1 else found[0]
 
     def _save(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
@@ -119,7 +127,7 @@ class Operator:
         keep = gradients.reads_result(self.name, arguments)
         ctx.save_for_backward(output if keep else None, *(arguments[n] for n in ctx.tensors))
         # What accelerate() does about a missing kernel holds for the gradients too.
-        ctx.run = getattr(interception.current_handler(), "run_in_backward", Call.run)
+        ctx.run = getattr(interception.current_handler(), "backward_runner", None) or Call.run
 
     def _backward(self, ctx: Any, *incoming: Any) -> tuple[Any, ...]:
         result, *tensors = ctx.saved_tensors
@@ -152,6 +160,7 @@ class Operator:
 
 
 OPERATORS: Final[dict[str, Operator]] = {}
+_FULLER: Final[list[Operator]] = []  # an operator lives as long as its definition
 _defining: Final = threading.Lock()
 
 
@@ -163,8 +172,17 @@ def _library() -> Any:
 def define(name: str) -> Operator:
     with _defining:
         if name not in OPERATORS:
-            OPERATORS[name] = Operator(_runtime.declarations()[name])
+            declaration = _runtime.declarations()[name]
+            OPERATORS[name] = Operator(declaration)
+            if optional := optional_results(declaration):
+                _FULLER.append(Operator(declaration, list(optional.values())))
     return OPERATORS[name]
+
+
+def optional_results(declaration: Declaration) -> dict[str, str]:
+    """By the flag that asks for each."""
+    operands = declaration.operands.items()
+    return {each["returned_if"]: name for name, each in operands if each["returned_if"]}
 
 
 def define_all() -> None:

@@ -7,10 +7,11 @@ from typing import Any, Final
 
 import torch
 
-from ck_kernels import _devices, _dtypes, ops
+from ck_kernels import _devices, _dtypes, _on_demand, ops
 from ck_kernels._arrays.outline import Outline
 from ck_kernels._arrays.view import Layout
-from ck_kernels._errors import NotBuiltError
+from ck_kernels._declarations import Declaration
+from ck_kernels._inventory import instances
 from ck_kernels._record import Record
 from ck_kernels.torch.calls import Call
 
@@ -31,7 +32,7 @@ def _outlined(name: str, value: Any, on_host: bool) -> Any:
     if isinstance(value, (list, tuple)):
         return [example(each) for each in value]
     if not isinstance(value, torch.Tensor):
-        return value
+        return example(value) if isinstance(value, torch.SymInt) else value
     dtype = _dtypes.of_array(name, str(value.dtype).removeprefix("torch."))
     shape, strides = ([*map(example, each)] for each in (value.shape, value.stride()))
     device = _devices.HOST if on_host or value.is_meta else _devices.parse(value.device)
@@ -44,17 +45,23 @@ def _results(op: str, arguments: Mapping[str, Any], on_host: bool) -> tuple[Outl
     return results if isinstance(results, tuple) else (results,)
 
 
-def layouts_of_results(op: str, arguments: Mapping[str, Any]) -> list[Layout]:
+def layouts_of_results(declaration: Declaration, arguments: Mapping[str, Any]) -> list[Layout]:
     """They are the same on every device, so a model for a GPU can be exported without one."""
-    anywhere = {**arguments, "device": None, "instance": None}
-    try:
-        results = _results(op, anywhere, on_host=True)
-    except NotBuiltError:  # its host code may be in a GPU's pack alone
-        results = _results(op, anywhere, on_host=False)
-    return [each.layout for each in results]
+    op, anywhere = declaration.op["name"], {**arguments, "device": None, "instance": None}
+    # The host code of an op of its own kind comes with its kernels.
+    own_kind = not declaration.op["kind"] and not declaration.steps
+    on_host = not (own_kind and torch.cuda.is_available())
+    if own_kind and not instances(op):
+        _on_demand.supplied(lambda: _results(op, anywhere, on_host)[0].record.choose())
+    return [each.layout for each in _results(op, anywhere, on_host)]
 
 
 def record_of(call: Call) -> Record:
-    """With null addresses. Its `choose` tells whether an installed kernel takes the call."""
+    """With null addresses."""
     record: Record = _results(call.op, call.arguments, on_host=False)[0].record
     return record
+
+
+def check(call: Call) -> None:
+    """Raises what the call would, or builds its kernel if that has been asked for."""
+    _on_demand.supplied(lambda: record_of(call).choose())

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ck_kernels._errors import NotBuiltError
+from ck_kernels._mending import one_command
 
 
 class FallbackWarning(UserWarning):
@@ -31,6 +32,11 @@ class Report:
     left: Counter[str] = field(default_factory=Counter)
     reasons: dict[str, list[str]] = field(default_factory=dict)
     errors: list[NotBuiltError] = field(default_factory=list, repr=False)
+
+    @property
+    def command(self) -> str:
+        """The build that adds every missing kernel; empty if none is missing."""
+        return one_command(self.errors)
 
     def note_left(self, op: str, reason: str) -> None:
         self.left[op] += 1
@@ -70,4 +76,6 @@ class Report:
             counts = (each[op] for each in (self.served, self.missing, self.left))
             lines.append(f"{op:{width}}" + "".join(f"{count:9}" for count in counts))
             lines += (f"    {reason}" for reason in self.reasons.get(op, ()))
+        if self.errors:
+            lines += ["To add what is missing, run", f"    {self.command}"]
         return "\n".join(lines)

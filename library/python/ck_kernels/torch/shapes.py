@@ -20,18 +20,44 @@ Arguments = Mapping[str, Any]
 Shape = Sequence[Any]
 
 
-def _per_axis(values: Sequence[int], count: int) -> list[int]:
+def per_axis(values: Sequence[int], count: int) -> list[int]:
     return list(values) * (count // len(values))
 
 
 def convolved(arguments: Arguments) -> Shape:
-    x, w = arguments["x"].shape, arguments["w"].shape
-    window = (_per_axis(arguments[name], len(w) - 2) for name in ("stride", "padding", "dilation"))
-    lengths = [
-        (length + 2 * pad - gap * (taps - 1) - 1) // step + 1
-        for length, taps, step, pad, gap in zip(x[2 - len(w) :], w[2:], *window, strict=True)
-    ]
+    x, w, padding = arguments["x"].shape, arguments["w"].shape, arguments["padding"]
+    lengths = x[2 - len(w) :]
+    if padding != "same":
+        given = (arguments["stride"], [0] if padding == "valid" else padding, arguments["dilation"])
+        window = (per_axis(each, len(lengths)) for each in given)
+        lengths = [
+            (length + 2 * pad - gap * (taps - 1) - 1) // step + 1
+            for length, taps, step, pad, gap in zip(lengths, w[2:], *window, strict=True)
+        ]
     return [*x[: 1 - len(w)], w[0], *lengths]
+
+
+def pooled_axes(arguments: Arguments) -> int:
+    lists = [each for each in arguments.values() if isinstance(each, (list, tuple))]
+    longest = max(map(len, lists))
+    return longest if longest > 1 else int(max(arguments["x"].ndim - 2, 1))
+
+
+def _pooled(arguments: Arguments) -> Shape:
+    x, dims = arguments["x"].shape, pooled_axes(arguments)
+    given = [arguments["window"], arguments["stride"] or arguments["window"], arguments["padding"]]
+    window = (per_axis(each, dims) for each in (*given, arguments.get("dilation", [1])))
+    shape = list(x[:-dims])
+    for length, taps, step, pad, gap in zip(x[-dims:], *window, strict=True):
+        room = length + 2 * pad - gap * (taps - 1) - 1
+        if arguments["ceil_mode"]:  # but no window starts in the padding behind
+            room = torch.sym_min(room + step - 1, length + pad - 1)
+        shape.append(room // step + 1)
+    return shape
+
+
+def _as_x(arguments: Arguments) -> Shape:
+    return list(arguments["x"].shape)
 
 
 def multiplied(arguments: Arguments) -> Shape:
@@ -57,6 +83,10 @@ _RULES: Final[dict[str, Callable[[Arguments], Shape]]] = {
     "conv_fwd": convolved,
     "conv_fwd_quant": convolved,
     "attention": _attended,
+    "max_pool": _pooled,
+    "avg_pool": _pooled,
+    "batchnorm": _as_x,
+    "groupnorm": _as_x,
     "reduce": _reduced,
 }
 
@@ -97,7 +127,7 @@ def fake_results(
     numbers = [n for each in (*lists, *(tensor.shape for tensor in tensors)) for n in each]
     symbols = [each for each in numbers if isinstance(each, torch.SymInt)]
     first, found = arguments[list(declaration.operands)[1]], []
-    layouts = outlines.layouts_of_results(declaration.op["name"], arguments)
+    layouts = outlines.layouts_of_results(declaration, arguments)
     for result, layout in zip(results, layouts, strict=True):
         like = {"dtype": getattr(torch, layout.dtype.array_name), "device": first.device}
         shape = _symbolic(declaration, result, arguments) if symbols else None

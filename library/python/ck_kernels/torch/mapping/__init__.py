@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
 from ck_kernels.torch.calls import Call
-from ck_kernels.torch.mapping import attention, convolutions, norms, products
+from ck_kernels.torch.mapping import attention, convolutions, norms, pools, products
 from ck_kernels.torch.mapping.rules import Left
 
 __all__ = ["TABLE", "Call", "Left", "translate"]
@@ -20,6 +20,7 @@ TABLE: Final[dict[Any, Callable[..., Call]]] = {
     **convolutions.TABLE,
     **attention.TABLE,
     **norms.TABLE,
+    **pools.TABLE,
 }
 
 
@@ -31,4 +32,6 @@ def translate(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], gpu: bool
     if op not in TABLE:
         raise Left("no op of ck_kernels computes it")
     call = TABLE[op](*args, **kwargs)
+    if gpu and call.op == "groupnorm":  # there, PyTorch's result has no other memory format
+        return call._replace(finish=lambda result: result.contiguous())
     return convolutions.laid_out(call, gpu) if op in convolutions.TABLE else call

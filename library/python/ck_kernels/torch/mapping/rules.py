@@ -8,7 +8,7 @@ from typing import Any, Final
 import torch
 from torch._prims_common import suggest_memory_format
 
-from ck_kernels.torch.calls import Tensor
+from ck_kernels.torch.calls import Call, Tensor
 
 REALS: Final = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 
@@ -43,6 +43,13 @@ def memory_format(*images: Tensor) -> Any:
     """That of PyTorch's result. Models `view` results, so their strides are part of the answer."""
     formats = (suggest_memory_format(each) for each in images)
     return next((f for f in formats if f != torch.contiguous_format), torch.contiguous_format)
+
+
+def on_image(op: str, x: Tensor, others: dict[str, Any]) -> Call:
+    """For an op whose result has the memory format of `x`."""
+    wanted = memory_format(x)
+    arguments = {"x": x.contiguous(memory_format=wanted), **others}
+    return Call(op, arguments, lambda result: result.contiguous(memory_format=wanted))
 
 
 def broadcasts_to(tensor: Tensor, shape: Sequence[int]) -> bool:

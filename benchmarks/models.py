@@ -1,0 +1,187 @@
+"""Unchanged Hugging Face models under accelerate(), beside plain PyTorch.
+
+It needs `transformers`, and downloads the weights. On the CPU it builds the kernels that it needs,
+unless CK_KERNELS_ROOT names a build, and counts the CPU time of one thread.
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+TARGET_SHARE = 0.95
+TOKENS = 128
+NEW_TOKENS = 16
+SMOLLM2 = {
+    "vocab_size": 49152,
+    "hidden_size": 576,
+    "intermediate_size": 1536,
+    "num_hidden_layers": 30,
+    "num_attention_heads": 9,
+    "num_key_value_heads": 3,
+    "tie_word_embeddings": True,
+}
+
+
+class Case(NamedTuple):
+    hub_name: str
+    model_class: str
+    sizes: dict[str, Any]  # where the class's default configuration is not this model's
+    run: Callable[[Any, Any], Any]  # of the model and an Inputs; gives the logits
+
+
+class Inputs:
+    def __init__(self, torch: Any, batch: int, device: str, dtype: Any) -> None:
+        self.images = torch.randn(batch, 3, 224, 224, device=device, dtype=dtype)
+        self.sound = torch.randn(batch, 80, 3000, device=device, dtype=dtype)
+        self.tokens = torch.randint(1000, 20000, (batch, TOKENS), device=device)
+        self.cat = torch.cat
+
+
+def generate(model: Any, inputs: Inputs) -> Any:
+    """The tokens are given, so that a near tie cannot send two runs down different paths."""
+    step = model(inputs.tokens[:, :NEW_TOKENS], use_cache=True)
+    logits = []
+    for token in inputs.tokens[:, -NEW_TOKENS:].split(1, 1):
+        step = model(token, past_key_values=step.past_key_values, use_cache=True)
+        logits.append(step.logits)
+    return inputs.cat(logits, 1)
+
+
+_SMOL = ("HuggingFaceTB/SmolLM2-135M-Instruct", "LlamaForCausalLM", SMOLLM2)
+CASES = {
+    "resnet-50": Case(
+        "microsoft/resnet-50", "ResNetForImageClassification", {}, lambda m, x: m(x.images).logits
+    ),
+    "distilbert": Case(
+        "distilbert/distilbert-base-uncased",
+        "DistilBertForMaskedLM",
+        {},
+        lambda m, x: m(x.tokens).logits,
+    ),
+    "smollm2-prefill": Case(*_SMOL, lambda m, x: m(x.tokens, use_cache=False).logits),
+    "smollm2-generation": Case(*_SMOL, generate),
+    "whisper-tiny": Case(
+        "openai/whisper-tiny",
+        "WhisperForConditionalGeneration",
+        {},
+        lambda m, x: m(x.sound, decoder_input_ids=x.tokens[:, :NEW_TOKENS], use_cache=False).logits,
+    ),
+}
+
+
+def build(dtype: str, device: str) -> str:
+    folder = REPOSITORY / "build/benchmarks/models"
+    flags = ["--gpu-targets", "cpu" if device == "cpu" else "cpu,native", "--dtypes", dtype]
+    places = ["--build-dir", str(folder / "build"), "--stage", str(folder / "stage")]
+    command = [sys.executable, "-m", "buildcfg", "build", "--ops", "inference", *flags, *places]
+    return subprocess.check_output(command, cwd=REPOSITORY, text=True).strip()
+
+
+def load(case: Case, random_weights: bool) -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model_class = getattr(transformers, case.model_class)
+    if random_weights:
+        return model_class(model_class.config_class(**case.sizes))
+    return model_class.from_pretrained(case.hub_name)
+
+
+def operator_times(torch: Any, run: Callable[[], Any], served: set[str], gpu: bool) -> Counter[str]:
+    """By kernel on a GPU, and else by outermost op. All that is ours is under the empty name."""
+    activity = torch.profiler.ProfilerActivity
+    with torch.profiler.profile(activities=[activity.CUDA if gpu else activity.CPU]) as profile:
+        run()
+    times: Counter[str] = Counter()
+    for event in profile.events():
+        if gpu:
+            times["" if event.name.startswith("ck_") else event.name[:60]] += event.device_time
+        elif event.cpu_parent is None:
+            declined = any(child.name == event.name for child in event.cpu_children)
+            ours = event.name.replace("::", ".") in served and not declined
+            # The copies and views around a kernel are PyTorch's.
+            own = event.self_cpu_time_total if ours else 0
+            times[""] += own
+            times[event.name] += event.cpu_time_total - own
+    return times
+
+
+def measure(torch: Any, name: str, options: argparse.Namespace) -> bool:
+    from ck_kernels.torch import accelerate
+
+    case, gpu = CASES[name], options.device != "cpu"
+    dtype = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[options.dtype]
+    torch.manual_seed(0)
+    with torch.device(options.device):
+        model = load(case, options.random_weights).to(options.device, dtype).eval()
+    inputs = Inputs(torch, options.batch, options.device, dtype)
+    clock = time.perf_counter if gpu else time.process_time
+
+    def timed(model: Any, context: Callable[[], Any]) -> tuple[float, Any, Any]:
+        start = clock()
+        with context() as report:
+            logits = case.run(model, inputs)
+        if gpu:
+            torch.cuda.synchronize()
+        return clock() - start, logits, report
+
+    ways = [(model, contextlib.nullcontext), (model, lambda: accelerate("error"))]
+    if options.compile:
+        ways.append((torch.compile(model, backend="ck"), contextlib.nullcontext))
+    (_, expected, _), *ours = [timed(*way) for way in ways]
+    report, scale = ours[0][2], expected.abs().max()
+    error = max(float((logits - expected).abs().max() / scale) for _, logits, _ in ours)
+    # They take turns, to share noise.
+    rounds = [[timed(*way)[0] for way in ways] for _ in range(options.rounds)]
+    ratios = [[each[way] / each[0] for each in rounds] for way in range(1, len(ways))]
+    times = operator_times(torch, lambda: timed(*ways[1]), set(report.served), gpu)
+    share = times[""] / times.total()
+    others = [f"{op} {spent / times.total():.1%}" for op, spent in times.most_common(5) if op]
+    cells = [name, f"{error:.0e}", f"{share:.1%}", ", ".join(others[:3])]
+    cells.append(f"{statistics.median(each[0] for each in rounds) * 1e3:.1f} ms")
+    cells += [f"{statistics.median(each):.2f} (worst {max(each):.2f})" for each in ratios]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    if report.left:
+        print(report, file=sys.stderr)
+    return error < (1e-3 if options.dtype == "fp32" else 0.1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=", ".join(CASES))
+    parser.add_argument("--device", default="cpu", help="as PyTorch names it")
+    parser.add_argument("--dtype", default="fp32", choices=["fp32", "fp16", "bf16"])
+    parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--compile", action="store_true", help='also time backend="ck"')
+    parser.add_argument("--random-weights", action="store_true", help="download nothing")
+    options = parser.parse_args()
+    if unknown := set(options.models) - set(CASES):
+        parser.error(f"unknown model {min(unknown)}; there are {', '.join(CASES)}")
+    os.environ["CK_NUM_THREADS"] = "1"
+    if "CK_KERNELS_ROOT" not in os.environ:
+        os.environ["CK_KERNELS_ROOT"] = build(options.dtype, options.device)
+    import torch
+
+    torch.set_num_threads(1)
+    head = ["Model", "Error", f"On our kernels (target {TARGET_SHARE:.0%})", "Most of the rest"]
+    head += ["PyTorch", "`accelerate()` / PyTorch (target 1)", *["Compiled"] * options.compile]
+    print(f"| {' | '.join(head)} |\n|{' --- |' * len(head)}")
+    with torch.no_grad():
+        wrong = [name for name in options.models or CASES if not measure(torch, name, options)]
+    if wrong:
+        sys.exit(f"wrong logits: {', '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,222 @@
+"""accelerate(), and the backend "ck" of torch.compile."""
+
+import functools
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+
+
+@pytest.fixture
+def networks(torch):
+    from tests.torch import networks
+
+    return networks
+
+
+@pytest.fixture
+def mixer(torch, networks, place):
+    torch.compiler.reset()
+    return networks.Mixer().to(**place).eval(), torch.randn(2, 3, 8, 8, **place)
+
+
+def test_a_model_runs_on_the_kernels(torch, accelerate, networks, mixer):
+    model, x = mixer
+    for mode in (torch.no_grad, torch.inference_mode, torch.enable_grad):
+        for image in (x, x + 1, x.contiguous(memory_format=torch.channels_last)):
+            with mode(), accelerate("error") as report:
+                found = model(image)
+            networks.assert_near(found, model(image))
+            assert (report.served, report.missing, report.left) == (networks.MIXER_OPS, {}, {})
+
+
+def test_a_model_trains(accelerate, networks, mixer):
+    with accelerate("error") as report:
+        found = networks.with_gradients(*mixer)
+    networks.assert_near(found, networks.with_gradients(*mixer))
+    assert report.served["ck.gemm in backward"] == 8
+    assert report.served["ck.conv_bwd_weight in backward"] == 1
+
+
+def test_the_results_are_our_kernels(ck, torch, accelerate):
+    a, b = torch.randn(2, 300, 300)
+    assert not torch.equal(ck.gemm(a, b), a @ b)
+    with accelerate():
+        assert torch.equal(a @ b, ck.gemm(a, b))
+        assert torch.equal(b @ a, ck.gemm(b, a))
+
+
+def test_autocast_comes_first(torch, accelerate, networks, place):
+    layer, x = torch.nn.Linear(8, 8).to(place["device"]), torch.randn(4, 8).to(place["device"])
+    with torch.autocast(place["device"], torch.bfloat16):
+        with accelerate("error") as report:
+            found = layer(x)
+        networks.assert_near(found, layer(x))
+    assert report.served == {"aten.linear": 1}
+
+
+def test_other_ops_and_other_threads_never_reach_python(torch, accelerate):
+    x, frames = torch.ones(3, 3), []
+    with accelerate() as report:
+        thread = threading.Thread(target=torch.mm, args=(x, x))
+        thread.start()
+        thread.join()
+        sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
+        try:
+            torch.cat([x.relu(), x + 1]).sum()
+        finally:
+            sys.setprofile(None)
+    x @ x
+    assert (frames, report.served) == ([], {})
+
+
+def test_what_is_left_has_a_reason(torch, accelerate):
+    x = torch.ones(1, 1, 4, 4)
+    with accelerate("error") as report:
+        assert (x.long() @ x.long() == 4).all()
+        assert (x[0, 0].to_sparse() @ x[0, 0] == 4).all()
+        torch.nn.functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+        with pytest.raises(RuntimeError, match="shapes cannot be multiplied"):
+            torch.mm(x[0, 0], x[0, 0, :3])
+    assert report.left == {"aten.matmul": 2, "aten.scaled_dot_product_attention": 1, "aten.mm": 1}
+    assert "    no kernel takes torch.int64\n" in str(report)
+    assert report.reasons["aten.scaled_dot_product_attention"] == ["it has dropout"]
+
+
+def test_transforms_and_tangents_stay_right(torch, accelerate):
+    x, forward_ad = torch.ones(2, 4, 4), torch.autograd.forward_ad
+    with accelerate("error") as report:
+        assert (torch.vmap(torch.matmul)(x, x) == 4).all()
+        assert (torch.func.grad(lambda y: (y @ x).sum())(x) == 4).all()
+        x @ x.clone()
+        with forward_ad.dual_level():
+            product = forward_ad.make_dual(x.clone(), 2 * x) @ x
+            assert (forward_ad.unpack_dual(product).tangent == 8).all()
+    assert "forward-mode" in report.reasons["aten.matmul"][-1]
+
+
+def test_a_repeated_call_is_not_confused_by_one_with_a_tensor_twice(torch, accelerate):
+    a, b = torch.randint(-3, 4, (2, 7, 7)).float()
+    with accelerate():
+        found = [a @ a, a @ b, b @ a, b @ b]
+    assert all(map(torch.equal, found, [a @ a, a @ b, b @ a, b @ b]))
+
+
+def test_unaligned_weights_are_moved_once(torch, accelerate):
+    def unaligned(*shape):
+        memory = bytearray(4 * torch.Size(shape).numel() + 2)
+        return torch.frombuffer(memory, dtype=torch.float32, offset=2).view(shape).fill_(2)
+
+    for _ in range(2):
+        weight, bias = torch.nn.Parameter(unaligned(3, 5)), unaligned(3)
+        with torch.inference_mode(), accelerate():
+            assert (torch.nn.functional.linear(torch.ones(2, 5), weight, bias) == 12).all()
+        assert (weight.data_ptr() % 4, weight.is_inference(), bias.data_ptr() % 4) == (0, False, 2)
+
+
+def test_a_misspelt_policy(ck, accelerate):
+    with pytest.raises(ck.ArgumentError, match='did you mean "error"'), accelerate("errror"):
+        pass
+
+
+def calls_of(monkeypatch):
+    """Gets the op and the epilogue, or the flag `relu`, of each call in the compiled graphs."""
+    from ck_kernels.torch import graph_passes
+
+    calls, original = [], graph_passes.call_directly
+
+    def watch(graph):
+        original(graph)
+        ours = (n for n in graph.nodes if "ck_kernels" in getattr(n.target, "__module__", ""))
+        calls.extend(
+            (n.target.__name__, n.kwargs.get("epilogue", n.kwargs.get("relu"))) for n in ours
+        )
+
+    monkeypatch.setattr(graph_passes, "call_directly", watch)
+    return calls
+
+
+def test_compile_fuses_activations_and_residuals(torch, accelerate, networks, mixer, monkeypatch):
+    (model, x), calls = mixer, calls_of(monkeypatch)
+    compiled = torch.compile(model, backend="ck", fullgraph=True)
+    with torch.no_grad():
+        with accelerate() as report:
+            found = [compiled(x), compiled(x + 1)]
+        networks.assert_near(found, [model(x), model(x + 1)])
+    assert report.served == {op: 2 * count for op, count in networks.MIXER_OPS.items()}
+    assert [each for each in calls if each[1]] == [
+        ("conv_fwd", True),
+        ("batchnorm", True),
+        ("gemm_multi_d", "bias"),
+        ("gemm_multi_d", "bias_gelu"),
+        ("gemm_multi_d", "add_add"),
+    ]
+
+
+def test_compile_fuses_nothing_that_would_change_a_result(torch, accelerate, networks):
+    def function(a, b, image, w, row):
+        twice, widened, scaled, turned = (a @ (b + n) for n in range(4))
+        return (
+            twice + b,
+            twice.relu(),
+            widened + torch.stack([a, b]),
+            torch.add(scaled, a, alpha=2),
+            turned.view(2, 8) + row.repeat(2),
+            (a @ a).T + b,
+            torch.conv1d(image, w) + row,
+            torch.conv1d(image, w).relu() + image,
+            b @ b + a.double(),
+        )
+
+    inputs = [torch.randn(shape) for shape in ((4, 4), (4, 4), (2, 4, 4), (4, 4, 1), (4,))]
+    networks.assert_near(torch.compile(function, backend="ck")(*inputs), function(*inputs))
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("activation", ["relu", "silu", "tanh_form"])
+def test_a_compiled_model_trains_at_any_size(torch, accelerate, networks, mixer, activation):
+    (model, x), functional = mixer, torch.nn.functional
+    tanh_form = functools.partial(functional.gelu, approximate="tanh")
+    model.activation = getattr(functional, activation, tanh_form)
+    compiled = torch.compile(model, backend="ck", fullgraph=True, dynamic=True)
+    for image in (x, x.repeat(1, 1, 2, 3)):
+        expected = networks.with_gradients(model, image)
+        networks.assert_near(networks.with_gradients(compiled, image), expected)
+        with torch.no_grad():
+            networks.assert_near(compiled(image), expected[0])
+
+
+def test_compile_warns_of_what_it_leaves(torch, accelerate):
+    from ck_kernels.torch import FallbackWarning
+
+    x = torch.ones(3, 3, dtype=torch.int64)
+    with pytest.warns(FallbackWarning, match=r"aten\.matmul: no kernel takes torch\.int64"):
+        assert (torch.compile(lambda x: x @ x, backend="ck")(x) == 3).all()
+
+
+@pytest.mark.gpu
+def test_a_cuda_graph_of_a_model(torch, accelerate, networks, gpu):
+    place = {"device": "cuda", "dtype": torch.bfloat16}
+    model, x = networks.Mixer().to(**place).eval(), torch.randn(2, 3, 8, 8, **place)
+    with torch.no_grad():
+        with accelerate("error") as report:
+            model(x)
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+                found = model(x)
+        x.normal_()
+        graph.replay()
+        networks.assert_near(found, model(x))
+    assert report.served["aten.linear"] == 8
+
+
+@pytest.mark.sweep
+def test_a_trimmed_build(staged, pytestconfig):
+    flags = ("--ops", "gemm,conv1d_fwd", "--layouts", "mk_nk,channels_first")
+    root = staged("--gpu-targets", "cpu", "--dtypes", "fp32", *flags)
+    environment = {**os.environ, "CK_KERNELS_ROOT": str(root), "PYTHONPATH": str(root.parent)}
+    command = [sys.executable, "-m", "tests.torch.trimmed_build"]
+    subprocess.run(command, env=environment, cwd=pytestconfig.rootpath, check=True)
