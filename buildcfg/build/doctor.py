@@ -82,7 +82,7 @@ def _gpu_compiler(compiler: str) -> str:
         return _to_be_fetched(ZIG)
     clang = gpu.find_clang(compiler)
     known = {"cpu"}.union(*(gpu.known_processors(clang, name) for name in gpu.TRIPLES))
-    unknown = [name for name, target in TARGETS.items() if target.processor not in known]
+    unknown = [name for name, target in TARGETS.items() if target.compiled_for not in known]
     return f"{clang}; " + (f"lacks {', '.join(unknown)}" if unknown else "knows every target")
 
 

@@ -15,6 +15,7 @@ from buildcfg.build.toolchain.gpu import GpuToolchain, compiler_setting, find_to
 from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
 from buildcfg.build.toolchain.launcher import Launcher, find_launcher
 from buildcfg.build.toolchain.scripts import TOOLCHAIN
+from buildcfg.inputs.targets.table import UNIT_EXTENSIONS
 from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.runtime_sources import runtime_sources
 from buildcfg.outputs.emit.tree import generated_files
@@ -142,8 +143,8 @@ def _remove_stale_outputs(folder: Path, plan: Plan) -> None:
     generated = folder / GENERATED
     wanted = {unit.file for unit in plan.units} | {f"{p.folder}/index.txt" for p in plan.packs}
     wanted |= {f"{p.folder}/{kind_file(kind)}" for p in plan.packs for kind in kinds_of(p)}
-    for pattern in ("*.hsaco", "*.cubin", "*.so", "index.txt"):
-        for path in generated.glob(f"packs/*/{pattern}"):
+    for ending in (*UNIT_EXTENSIONS, "index.txt"):
+        for path in generated.glob(f"packs/*/*{ending}"):
             if path.relative_to(generated).as_posix() not in wanted:
                 path.unlink()
 

@@ -34,7 +34,8 @@ def _closest_reasons(packs: Iterable[Pack], instances: Mask) -> tuple[Reason, ..
 
 
 def who_has(catalog: Catalog, dtype: str) -> str:
-    able = (name for name, target in catalog.targets.items() if catalog.has_dtype(target, dtype))
+    chips = (target for target in catalog.targets.values() if not target.is_ptx)
+    able = (target.name for target in chips if catalog.has_dtype(target, dtype))
     return f"the targets that have {dtype} are {enumerate_names(able, 16)}"
 
 

@@ -1,8 +1,10 @@
 # clang for NVIDIA units. `-c` gives a cubin, so that caches and farms cover ptxas too.
-assemble='' output='' chip='' previous=''
+# With -DCK_KEEP_PTX it gives the PTX, once ptxas has shown that a driver will take it.
+assemble='' keep='' output='' chip='' previous=''
 for argument do
   case $previous$argument in
     -c) assemble=yes ;;
+    -DCK_KEEP_PTX) keep=yes ;;
     -march=*) chip=${argument#-march=} ;;
     output:*) output=$argument ;;
   esac
@@ -31,3 +33,6 @@ awk '
   }
   !holding { print }' "$output.s" > "$output.ptx"
 run_second_stage -O3 -arch "$chip" "$output.ptx" -o "$output"
+if [ -n "$keep" ]; then
+  awk '{ sub(/[ \t]*\/\/.*/, ""); sub(/^[ \t]+/, "") } /./' "$output.ptx" > "$output"
+fi

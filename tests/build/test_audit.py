@@ -210,3 +210,17 @@ def test_hostcall(tmp_path):
 def test_a_binary_tells_its_exact_target(tmp_path, target):
     unit = read_unit(compile_unit(tmp_path, target, "ck_one(int* p) { *p = 1; }"))
     assert (unit.target, unit.symbols, unit.faults) == (target, {"ck_one"}, ())
+
+
+def test_the_oldest_and_newest_nvidia_chips_and_ptx(workshop, tmp_path):
+    targets = "--gpu-targets=7.5+PTX;11.0;120f"
+    wheels = workshop.build(*SMALL, targets, "--packs-only", "--dist-dir", tmp_path).paths
+    assert [w.name.split("-")[0][11:] for w in wheels] == ["ptx_75", "sm_110", "sm_120", "sm_75"]
+    files, name = files_of(wheels[0]), "ck_kernels_pack_ptx_75/softmax_fp16.ptx"
+    assert b" ptx_driver=12040" in files["ck_kernels_pack_ptx_75/index.txt"]
+    text = "ck_other(int* p) { volatile int a[4096]; a[p[0]] = 1; p[1] = a[p[2]]; }"
+    replace_unit(files, name, compile_unit(tmp_path, "ptx_80", text))
+    report = problems(files)
+    assert "it is for ptx_80, but the plan says ptx_75" in report
+    assert "ck_other needs 16384 bytes of scratch memory" in report
+    assert "cut short" in problems(files | {name: files[name][:-9]})

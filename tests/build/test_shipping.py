@@ -190,7 +190,9 @@ def test_no_index_is_assumed(customer):
         ("gfx90a:sramecc+:xnack-", ["gfx90a-sramecc-on-xnack-off", "gfx90a-sramecc-on"]),
         ("gfx942", ["gfx942", "gfx9-4-generic"]),
         ("sm_90", ["sm_90a", "sm_90"]),
-        ("sm_89", ["sm_89", "sm_86", "sm_80"]),
+        ("sm_89", ["sm_89", "sm_86", "sm_80", "ptx_89"]),
+        ("sm_87", ["sm_87", "ptx_87"]),
+        ("sm_130", ["ptx_121"]),
     ],
 )
 def test_the_order_of_packs(architecture, first):

@@ -7,7 +7,8 @@ from tests.code_objects.races import races
 
 # The most shared memory that one workgroup can have, in KB.
 _AMD_SHARED = 64
-_NVIDIA_SHARED = {"sm_80": 163, "sm_86": 99, "sm_89": 99, "sm_90": 227}
+_NVIDIA_SHARED = {"sm_75": 64, "sm_80": 163, "sm_86": 99, "sm_87": 163, "sm_89": 99, "sm_90": 227}
+_NVIDIA_SHARED |= {"sm_100": 227, "sm_103": 227, "sm_110": 227, "sm_120": 99, "sm_121": 99}
 
 # By family and the type of the first input. The generations of CDNA spell a name differently.
 _INSTRUCTIONS = {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from buildcfg.inputs.targets import TARGETS
 from tests.config.support import SOURCES, built, config_of, plan_of
 
 
@@ -9,13 +10,13 @@ from tests.config.support import SOURCES, built, config_of, plan_of
     ("name", "value", "targets", "notes"),
     [
         ("TORCH_CUDA_ARCH_LIST", "8.0;9.0", "sm_80 sm_90", []),
-        ("TORCH_CUDA_ARCH_LIST", '"8.6 9.0a+PTX"', "sm_86 sm_90a", ["PTX"]),
-        ("TORCH_CUDA_ARCH_LIST", "Ampere;Ada+PTX", "sm_80 sm_86 sm_89", ["PTX"]),
-        ("TORCH_CUDA_ARCH_LIST", "7.5 8.0 12.0+PTX", "sm_80", ["sm_75, sm_120", "PTX"]),
+        ("TORCH_CUDA_ARCH_LIST", '"8.6 9.0a+PTX"', "ptx_90 sm_86 sm_90a", []),
+        ("TORCH_CUDA_ARCH_LIST", "Ampere;Ada+PTX", "ptx_89 sm_80 sm_86 sm_89", []),
+        ("TORCH_CUDA_ARCH_LIST", "7.0 7.5 12.0+PTX", "ptx_120 sm_120 sm_75", ["sm_70"]),
         ("TORCH_CUDA_ARCH_LIST", "Kepler;7.0", "cpu", ['"Kepler", sm_70']),
-        ("CUDAARCHS", "80-real;89-virtual", "sm_80 sm_89", ["PTX"]),
+        ("CUDAARCHS", "80-real;89-virtual", "ptx_89 sm_80", []),
         ("CUDAARCHS", "90a", "sm_90a", []),
-        ("CUDAARCHS", "all-major", "sm_80 sm_86 sm_89 sm_90 sm_90a", []),
+        ("CUDAARCHS", "all-major", " ".join(sorted(n for n in TARGETS if n.startswith("sm_"))), []),
         ("GPU_TARGETS", "", "cpu", ["GPU_TARGETS is empty"]),
         ("CUDAARCHS", " ", "cpu", ["CUDAARCHS is empty"]),
         ("DTYPES", "fp16", "cpu", ["not read: use CK_DTYPES"]),

@@ -56,6 +56,13 @@ def names(text):
         ("8.0;8.6 sm90 9.0a", "sm_80 sm_86 sm_90 sm_90a"),
         ("89-real compute_80", "sm_80 sm_89"),
         ("80;90a", "sm_80 sm_90a"),
+        ("7.5;8.0;9.0+PTX", "ptx_90 sm_75 sm_80 sm_90"),
+        ("80-real;120-virtual", "ptx_120 sm_80"),
+        ("100f 12.0a", "sm_100 sm_120"),
+        ("80;90a+ptx", "ptx_90 sm_80 sm_90a"),
+        ("Ampere+PTX, RTX 4090+PTX", "ptx_86 ptx_89 sm_80 sm_86 sm_89"),
+        ("Tesla T4, Jetson AGX Orin, NVIDIA B200", "sm_100 sm_75 sm_87"),
+        ("NVIDIA GeForce RTX 5090, NVIDIA RTX PRO 6000 Blackwell Server Edition", "sm_120"),
         ("Ampere;Ada", "sm_80 sm_86 sm_89"),
         ("dcgpu-all", "gfx1250 gfx908 gfx90a gfx942 gfx950"),
         ("RX 6700S, RX 6800S", "gfx1032"),
@@ -78,12 +85,12 @@ def test_spellings(typed, meant):
 @pytest.mark.parametrize(
     ("typed", "hint"),
     [
-        ("NVIDIA GeForce RTX 5090", "list products"),
+        ("NVIDIA GeForce GTX 1080", "list products"),
         ("RTX 5500", "list products"),  # not the RX 5500
         ("RTX A5500", "list products"),  # nor the W5500
         ("Quadro RTX 6000", "list products"),  # not the Ada one
         ("V100", "list products"),
-        ("B200", "list products"),
+        ("P100", "list products"),
         ("MI250X/MI300X", "did you mean"),
         ("RX 7900 XTZ", 'did you mean "RX 7900 XT"'),
         ("MI300Z", 'did you mean "MI300"'),
@@ -108,7 +115,7 @@ def test_an_unknown_gpu_is_one_error_that_suggests_no_other_chip(typed, hint):
     [
         ("gfx940;gfx941:xnack-;gfx942", "gfx940 gfx941:xnack- gfx942"),
         ("7.0 7.5;8.0+PTX 12.0+ptx", "sm_120 sm_70 sm_75 sm_80"),
-        ("9.0a;10.0f;12.1a+PTX", "sm_100f sm_121a sm_90a"),
+        ("7.2;9.0a;10.0f;12.1a+PTX", "sm_100f sm_121a sm_72 sm_90a"),
         ("61-virtual;86-real;90a;120a-real", "sm_120a sm_61 sm_86 sm_90a"),
         ("Turing, Tesla V100-SXM2-16GB, NVIDIA B200", "sm_100a sm_70 sm_75"),
     ],
@@ -123,13 +130,23 @@ def test_a_foreign_target_is_in_none_of_our_families():
     assert not FOREIGN_TARGETS.keys() & TARGETS.keys()
     for family in ALIASES:
         assert not {t.name for t in parse_pattern(family).members} & FOREIGN_TARGETS.keys()
-    assert parse_pattern("nvidia").matches(FOREIGN_TARGETS["sm_75"])
-    with pytest.raises(InputError, match="no kernels for sm_75"):
-        parse_pattern("sm_75", foreign=False)
-    with pytest.raises(InputError, match='remove "-virtual"'):
-        parse_targets("80-virtual")
+    assert parse_pattern("nvidia").matches(FOREIGN_TARGETS["sm_70"])
+    with pytest.raises(InputError, match="no kernels for sm_70"):
+        parse_pattern("sm_70", foreign=False)
     with pytest.raises(InputError, match="unknown target"):
         parse_targets("+PTX", foreign=True)
+
+
+def test_which_chips_load_a_cubin_or_ptx():
+    assert TARGETS["sm_80"].runs_on == ("sm_80", "sm_86", "sm_89")  # Orin takes only its own
+    assert TARGETS["sm_100"].runs_on == ("sm_100", "sm_103")
+    assert TARGETS["ptx_110"].runs_on == ("sm_110", "sm_120", "sm_121")
+    assert parse_pattern("sm_90..", foreign=False).matches(TARGETS["ptx_90"])
+    assert [TARGETS[n].oldest_cuda for n in ("sm_75", "sm_120", "sm_110")] == [
+        (12, 4),
+        (12, 8),
+        (13, 0),
+    ]
 
 
 def test_a_range_of_nvidia_chips():
@@ -207,13 +224,13 @@ def test_native_without_rocm_asks_the_kernel_driver(machine, write):
 
 def test_native_names_the_cards_that_it_leaves_out(machine):
     machine("rocminfo", "Name: gfx803\\nName: gfx803\\nName: gfx1100\\n")
-    machine("nvidia-smi", "7.5\\n12.0\\n")
+    machine("nvidia-smi", "7.0\\n10.1\\n")
     notes = []
     assert [target.name for target in native.native_targets(notes=notes)] == ["gfx1100"]
-    for note, chip in zip(notes, ["gfx803", "sm_75", "sm_120a"], strict=True):
+    for note, chip in zip(notes, ["gfx803", "sm_70", "sm_101a"], strict=True):
         assert chip in note
     found = native.native_targets(foreign=True)
-    assert [target.name for target in found] == ["gfx1100", "gfx803", "sm_120a", "sm_75"]
+    assert [target.name for target in found] == ["gfx1100", "gfx803", "sm_101a", "sm_70"]
 
 
 def test_native_follows_rocms_override(machine, write, monkeypatch):

@@ -39,7 +39,7 @@ def test_an_op_an_epilogue_and_a_target(tmp_path):
     root = tmp_path / "stage" / "ck_kernels"
     assert output.endswith("[0.6 0.8]\n")
     assert "l2norm_fp32_simd_any" in output
-    assert {path.name for path in root.glob("packs/sm_120/*.cubin")} == {
+    assert {path.name for path in root.glob("packs/sm_88/*.cubin")} == {
         "gemm_multi_d_fp32.cubin",
         "l2norm_fp32.cubin",
     }

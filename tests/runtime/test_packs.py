@@ -72,6 +72,18 @@ def test_each_device_gets_its_best_packs_first(bare, write_pack, mock_driver):
     assert targets(bare, CUDA + 1) == ["sm_90a", "sm_90"]
 
 
+def test_ptx_comes_after_cubins_and_runs_on_chips_that_its_index_lacks(
+    bare, write_pack, mock_driver
+):
+    mock_driver("sm_89", "sm_130", "sm_70").variable("version").value = 12060
+    write_pack("sm_80", runs_on="sm_80,sm_89")
+    for target, driver in (("ptx_75", 12040), ("ptx_89", 12040), ("ptx_120", 12080)):
+        write_pack(target, platform="nvidia", runs_on="sm_121", ptx_driver=driver)
+    assert targets(bare, CUDA) == ["sm_80", "ptx_89", "ptx_75"]
+    assert targets(bare, CUDA + 1) == ["ptx_89", "ptx_75"]
+    assert "it runs on sm_121" in str(failure_of(targets, bare, CUDA + 2))
+
+
 def test_a_call_takes_the_first_pack_that_has_its_kind(bare, write_pack, mock_driver):
     mock_driver("gfx1100")
     write_pack("gfx1100", {"other": product(layout="km_nk")})

@@ -51,6 +51,8 @@ class HostNeeds:
 
 
 def read_unit(data: bytes) -> UnitBinary:
+    if data.startswith(b".version "):
+        return _read_ptx(data.decode(errors="replace"))
     try:
         elf = _open(data)
         if elf["e_machine"] == "EM_AMDGPU":
@@ -181,6 +183,20 @@ def _read_nvidia(elf: ELFFile) -> UnitBinary:
     ]
     target = f"sm_{number}{'a' if accelerated else ''}"
     return UnitBinary(target, symbols, tuple(faults), cuda=max(versions, default=0) // 10)
+
+
+def _read_ptx(text: str) -> UnitBinary:
+    """Spills are the driver's to make, but an array that stayed in memory shows."""
+    target = re.search(r"(?m)^\.target sm_(\w+)", text)
+    if target is None or not text.endswith("}\n"):
+        raise BadBinaryError("its PTX is cut short")
+    kernels = dict(re.findall(r"(?ms)^\.visible \.entry (\w+)(.*?)(?=^\.visible |\Z)", text))
+    faults = [
+        f"{name} needs {size} bytes of scratch memory"
+        for name, body in kernels.items()
+        for size in re.findall(r"(?m)^\.local .*\[(\d+)\]", body)
+    ]
+    return UnitBinary(f"ptx_{target[1]}", frozenset(kernels), tuple(faults))
 
 
 def _attributes(elf: ELFFile, section_name: str) -> Iterator[tuple[int, bytes]]:

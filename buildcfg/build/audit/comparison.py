@@ -27,6 +27,7 @@ from buildcfg.build.audit.claims import (
 from buildcfg.build.audit.contents import Contents
 from buildcfg.build.audit.core import LIBRARY, core_problems
 from buildcfg.build.audit.portability import tag_problems
+from buildcfg.inputs.targets.table import GPU_EXTENSIONS, UNIT_EXTENSIONS
 
 T = TypeVar("T")
 
@@ -148,7 +149,7 @@ class _Audit:
     def _check_no_other_unit(self, packs: tuple[str, ...]) -> None:
         for name in sorted(self.contents.names - self.planned.keys() - _HOST_PROGRAMS):
             ours = self.contents.is_wheel or name.startswith(packs)
-            is_unit = name.endswith((".hsaco", ".cubin", ".so"))
+            is_unit = name.endswith(UNIT_EXTENSIONS)
             if ours and (is_unit or self.contents.read(name).startswith(ELF_MAGIC)):
                 self._report(name, ["this binary is not in the plan"])
 
@@ -157,7 +158,7 @@ class _Audit:
             self._report(RUNTIME, ["the runtime is missing"])
         tag = posixpath.basename(self.contents.label).removesuffix(".whl").rpartition("-")[2]
         for name in sorted(self.contents.names & (self.planned.keys() | _HOST_PROGRAMS)):
-            if not name.endswith((".hsaco", ".cubin")):
+            if not name.endswith(GPU_EXTENSIONS):
                 self._report(name, _tag_problems(self.contents.read(name), tag))
 
 

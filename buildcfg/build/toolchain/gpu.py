@@ -53,7 +53,9 @@ def find_toolchain(targets: Sequence[Target], compiler: str = "") -> GpuToolchai
     clang = find_clang(compiler)
     for platform in sorted(platforms):
         known = known_processors(clang, platform)
-        unknown = [t.name for t in targets if t.platform == platform and t.processor not in known]
+        unknown = [
+            t.name for t in targets if t.platform == platform and t.compiled_for not in known
+        ]
         if unknown:
             raise InputError(
                 f"the GPU compiler does not know {', '.join(unknown)}: it is {clang}",
@@ -62,7 +64,7 @@ def find_toolchain(targets: Sequence[Target], compiler: str = "") -> GpuToolchai
     return GpuToolchain(
         clang,
         find_linker(clang, bool(compiler)) if "amd" in platforms else None,
-        (system_ptxas() or _ptxas(NVCC.require())) if "nvidia" in platforms else None,
+        (system_ptxas(targets) or _ptxas(NVCC.require())) if "nvidia" in platforms else None,
     )
 
 
@@ -70,7 +72,7 @@ def needed_packages(targets: Sequence[Target], compiler: str = "") -> list[Packa
     """The packages that `find_toolchain` would use."""
     platforms = {target.platform for target in targets}
     packages = [ZIG] if platforms & TRIPLES.keys() and not compiler_setting(compiler) else []
-    return [*packages, NVCC] if "nvidia" in platforms and not system_ptxas() else packages
+    return [*packages, NVCC] if "nvidia" in platforms and not system_ptxas(targets) else packages
 
 
 def compiler_setting(flag: str = "") -> str:
@@ -112,19 +114,22 @@ def find_linker(clang: Program, named: bool) -> Program:
     return Program((str(linker),), output_of(linker, "--version"))
 
 
-def system_ptxas() -> Program | None:
+def system_ptxas(targets: Sequence[Target] = ()) -> Program | None:
     """The ptxas that CK_PTXAS names, or else that of a toolkit which is new enough."""
+    oldest = max([OLDEST_PTXAS, *(target.oldest_cuda for target in targets if target.ptx)])
     if name := os.environ.get("CK_PTXAS"):
         ptxas = _ptxas(named_program(name, "CK_PTXAS"))
-        if not _new_enough(ptxas):
+        if _version(ptxas) < oldest:
+            release = ".".join(map(str, oldest))
             raise InputError(
-                f"CK_PTXAS names {name}, which is not the ptxas of CUDA 12.4 or later",
+                f"CK_PTXAS names {name}, which is not the ptxas of CUDA {release} or later",
                 hint=f"name a newer one, or unset it to use {NVCC.requirement}",
             )
         return ptxas
     toolkits = filter(None, [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")])
     places = [*(f"{root}/bin/ptxas" for root in toolkits), "ptxas", "/usr/local/cuda/bin/ptxas"]
-    return next(filter(_new_enough, map(_ptxas, filter(None, map(find_program, places)))), None)
+    found = map(_ptxas, filter(None, map(find_program, places)))
+    return next((ptxas for ptxas in found if _version(ptxas) >= oldest), None)
 
 
 def _ptxas(path: Path) -> Program:
@@ -132,8 +137,8 @@ def _ptxas(path: Path) -> Program:
     return Program((str(path),), f"ptxas {version[1] if version else '0.0'}")
 
 
-def _new_enough(ptxas: Program) -> bool:
-    return tuple(map(int, re.findall(r"\d+", ptxas.version))) >= OLDEST_PTXAS
+def _version(ptxas: Program) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", ptxas.version)))
 
 
 def compile_flags(target: Target) -> list[str]:
@@ -141,7 +146,8 @@ def compile_flags(target: Target) -> list[str]:
     flags = [f"--target={TRIPLES[target.platform]}", "-std=c++20", "-O3", "-nogpulib", "-nostdinc"]
     flags += ["-fno-exceptions", "-fno-rtti", "-Wno-unused-command-line-argument"]
     if target.platform == "nvidia":
-        return [*flags, f"-march={target.name}", f"--cuda-feature=+ptx{target.ptx}"]
+        flags += ["-DCK_KEEP_PTX"] if target.is_ptx else []  # for cmake/scripts/nvidia.sh
+        return [*flags, f"-march={target.compiled_for}", f"--cuda-feature=+ptx{target.ptx}"]
     # Version 5 loads on every ROCm 6; only generic targets need version 6.
     version = 6 if target.generic else 5
     return [*flags, f"-mcpu={target.name}", f"-mcode-object-version={version}", "-fPIC"]

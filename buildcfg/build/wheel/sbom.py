@@ -9,10 +9,9 @@ from urllib.parse import quote
 from buildcfg.base.version import VERSION
 from buildcfg.build.audit.binaries import host_binaries
 from buildcfg.build.wheel.licences import LINKED, STATIC_LIBRARIES, Licensing
+from buildcfg.inputs.targets.table import GPU_EXTENSIONS
 
 Json = dict[str, object]
-
-_GPU_UNITS = (".hsaco", ".cubin", ".ptx")
 
 
 def sbom_file(
@@ -24,7 +23,7 @@ def sbom_file(
 ) -> dict[str, bytes]:
     """By its path in the .dist-info. `gpu_compilers` are the version lines of the whole build's."""
     hosts = host_binaries(files)
-    units = [path for path in files if path.endswith(_GPU_UNITS)]
+    units = [path for path in files if path.endswith(GPU_EXTENSIONS)]
     assembled = any(path.endswith(".cubin") for path in units)
     compilers = [line for line in gpu_compilers if (assembled if "ptxas" in line else units)]
     compilers += [line for needs in hosts.values() for line in needs.compilers]

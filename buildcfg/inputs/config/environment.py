@@ -76,22 +76,24 @@ def ambient_targets(name: str, text: str, foreign: bool, notes: list[str]) -> li
         return [text]
     found: list[str] = []
     lacking: list[str] = []
-    for word, _ in split_targets(text, foreign=True):
+    for word, _ in split_targets(text, foreign):
         if word.lower() in _THIS_MACHINE:
             found.append(NATIVE)
         elif word.lower() in _EVERY_ARCHITECTURE and not foreign:
-            found += [target.name for target in TARGETS.values() if target.platform == "nvidia"]
+            found += [t.name for t in TARGETS.values() if t.capability and not t.is_ptx]
         else:
-            try:
-                # Alone, "90a" could be AMD's chip. Here it cannot.
-                targets = parse_target(f"sm_{word}" if word[0].isdigit() else word, foreign=True)
-            except InputError:
-                lacking.append(quote(word))
-                continue
-            for target in targets:
-                (found if foreign or target.name in TARGETS else lacking).append(target.name)
+            # Alone, "90a" could be AMD's chip. Here it cannot.
+            chip = f"sm_{word}" if word[0].isdigit() else word
+            names = _names(chip, foreign)
+            found += names
+            lacking += [] if names else _names(chip, foreign=True) or [quote(word)]
     if lacking:
         notes.append(f"{name} names {enumerate_names(lacking)}, for which there are no kernels")
-    if found and not foreign and any(mark in text.lower() for mark in ("+ptx", "-virtual")):
-        notes.append(f"{name} asks for PTX, but NVIDIA units are cubins and hold none")
     return found
+
+
+def _names(word: str, foreign: bool) -> list[str]:
+    try:
+        return [target.name for target in parse_target(word, foreign)]
+    except InputError:
+        return []

@@ -80,10 +80,11 @@ _NVIDIA_GENERATIONS = {
 _ALIASES = {name.lower(): members for name, members in ALIASES.items()} | _NVIDIA_GENERATIONS
 _SUFFIX = re.compile(r"[:_-](xnack|sramecc)(\+|[_-]on|[_-]off|-)?")
 _CUDA = re.compile(r"(?:sm|compute)?[_-]?(\d{1,2})\.?(\d)([af]?)(?:-real|-virtual)?")
+_PTX = re.compile(r"\+ptx\b", re.IGNORECASE)
 _RETIRED = "was an early MI300 that compilers have dropped; every MI300 that is sold is gfx942"
 _REFUSALS = {
     "90a": 'it could be AMD\'s "gfx90a" or NVIDIA\'s "sm_90a": write one of those',
-    "ptx": 'NVIDIA units are cubins and hold no PTX: remove "+PTX"',
+    "ptx": 'put it after a chip, as in "9.0+PTX", or name a target such as ptx_90',
     "all": 'name the targets, or use the shipped preset "full"',
     "amd": "a vendor may be named only in a rule; name a chip or a family, such as gfx942 or gfx11",
     "nvidia": "a vendor may be named only in a rule; name a chip, such as sm_80",
@@ -95,18 +96,31 @@ _UNKNOWN_PRODUCT = (
 
 
 def split_targets(text: str, foreign: bool = False) -> list[tuple[str, int]]:
-    """As words.split, but a product's name stays whole, also an unknown one.
+    """As words.split, but "9.0+PTX" and a product's name stay whole, also an unknown one.
 
     For a `foreign` catalog "+PTX" is passed over: that is left to the library's own build.
     """
     found = [
         (word, start)
         for word, start in words.split(text)
-        if not (foreign and start > 1 and text[start - 1] + word.upper() == "+PTX")
+        if not (start > 1 and text[start - 1] + word.upper() == "+PTX")
+    ]
+    named = [
+        (
+            word + (ptx[0] if (ptx := _PTX.match(text, start + len(word))) and not foreign else ""),
+            start,
+        )
+        for word, start in _whole_names(text, found)
     ]
     # In a list of NVIDIA's numbers, such as "80;90a", it is not AMD's chip.
     if len({word for word, _ in found}) > 1 and all(_CUDA.fullmatch(word) for word, _ in found):
-        return [("sm_90a" if word == "90a" else word, start) for word, start in found]
+        return [
+            (f"sm_{word}" if _PTX.sub("", word) == "90a" else word, start) for word, start in named
+        ]
+    return named
+
+
+def _whole_names(text: str, found: list[tuple[str, int]]) -> list[tuple[str, int]]:
     result, first = [], 0
     while first < len(found):
         word, start = found[first]
@@ -121,21 +135,29 @@ def split_targets(text: str, foreign: bool = False) -> list[tuple[str, int]]:
     return result
 
 
-def _processors(name: str) -> tuple[str, ...]:
+def _processors(name: str, foreign: bool) -> tuple[str, ...]:
     dashed = name.replace("_", "-")
     for alias in (dashed, f"{dashed}-all"):
         if alias in _ALIASES:
             return _ALIASES[alias]
     if cuda := _CUDA.fullmatch(name):
         name = "sm_" + "".join(cuda.groups())
-    for candidate in (name, dashed, product_target(name) or ""):
+    product = product_target(name) or ""
+    if foreign:  # its own build says whether it wants PTX, and may use all that a product has
+        name = name.replace("ptx_", "sm_")
+        product += "a" * (f"{product}a" in FOREIGN_TARGETS)
+    for candidate in (name, dashed, dashed.replace("-", "_"), product):
         if candidate in KNOWN_TARGETS:
-            return (candidate,)
+            # Our kernels use nothing that sm_100a or sm_100f adds to sm_100.
+            plain = candidate.rstrip("af") if candidate.startswith("sm_") else candidate
+            stands_in = not foreign and candidate not in TARGETS and plain in TARGETS
+            return (plain if stands_in else candidate,)
     return ()
 
 
 def _nvidia_targets(table: Mapping[str, Target]) -> str:
-    nvidia = sorted((t for t in table.values() if t.capability), key=lambda t: t.capability)
+    chips = (t for t in table.values() if t.capability and not t.is_ptx)
+    nvidia = sorted(chips, key=lambda t: t.capability)
     return f"the NVIDIA targets are {', '.join(map(str, nvidia))}"
 
 
@@ -171,22 +193,25 @@ def parse_target(word: str, foreign: bool = False) -> tuple[Target, ...]:
     With `foreign`, it is for another library's catalog, so we need have no kernels for them.
     """
     text = word.lower().removeprefix("amdgcn-amd-amdhsa--")
-    name = _SUFFIX.sub("", text)
+    name = _PTX.sub("", _SUFFIX.sub("", text))
     if ":" in name:
         raise InputError(
             f"unknown target feature in {quote(word)}",
             hint="the suffixes are :xnack+, :xnack-, :sramecc+ and :sramecc-",
         )
-    processors = () if name in _REFUSALS else _processors(name)
+    processors = () if name in _REFUSALS else _processors(name, foreign)
     hint = ""
     if not processors:
         hint = _unknown_hint(name, KNOWN_TARGETS if foreign else TARGETS)
     elif not foreign and processors[0] in FOREIGN_TARGETS:
         hint = _foreign_hint(name, FOREIGN_TARGETS[processors[0]])
-    elif not foreign and name.endswith("-virtual"):
-        hint = 'NVIDIA units are cubins and hold no PTX: remove "-virtual"'
+    elif _PTX.search(text) and not KNOWN_TARGETS[processors[0]].capability:
+        hint = 'PTX is for NVIDIA GPUs: remove "+PTX"'
     if hint:
         raise InputError(f"unknown target {quote(word)}", hint=hint)
+    if not foreign and (name.endswith("-virtual") or _PTX.search(text)):
+        ptx = f"ptx_{TARGETS[processors[-1]].capability}"
+        processors = (ptx,) if name.endswith("-virtual") else (*processors, ptx)
     modes: dict[str, str] = {}
     for feature, sign in _SUFFIX.findall(text):
         mode = "on" if sign.endswith(("+", "on")) else "off"

@@ -57,7 +57,8 @@ def parse_pattern(word: str, foreign: bool = True) -> TargetPattern:
         return _with_generics(name, (table[chip] for chip in chips))
     if bounds := _RANGE.fullmatch(name):
         first, last = int(bounds[1]), int(bounds[2] or 999)
-        if not (within := [t for t in table.values() if 0 < first <= t.capability <= last]):
+        usable = (t for t in table.values() if not (foreign and t.is_ptx))
+        if not (within := [t for t in usable if 0 < first <= t.capability <= last]):
             hint = "a range is like sm_80..sm_89, or sm_80.. for that chip and all later ones"
             raise InputError(f"the range {quote(word)} holds no target", hint=hint)
         return _with_generics(f"sm_{first}.." + (f"sm_{last}" if bounds[2] else ""), within)

@@ -37,36 +37,44 @@ PRODUCTS = {
     "gfx1200": ("RX 9060", "RX 9060 XT"),
     "gfx1201": ("RX 9070", "RX 9070 XT", "RX 9070 GRE", "R9700"),
     "gfx1250": ("MI450", "MI450X", "MI455X"),
+    "sm_75": (
+        *("T4", "T4G", "GTX 1650", "GTX 1660"),
+        *("RTX 2060", "RTX 2070", "RTX 2080", "Titan RTX"),
+    ),
     "sm_80": ("A100", "A30", "A800"),
     "sm_86": (
         *("A2", "A10", "A10G", "A16", "A40", "RTX A2000", "RTX A4000", "RTX A5000", "RTX A6000"),
         *("RTX 3050", "RTX 3060", "RTX 3070", "RTX 3080", "RTX 3090"),
     ),
+    "sm_87": ("Orin", "AGX Orin", "Orin NX", "Orin Nano"),
     "sm_89": ("L4", "L40", "L40S", "RTX 6000 Ada", "RTX 4060", "RTX 4070", "RTX 4080", "RTX 4090"),
     "sm_90a": ("H100", "H20", "H200", "H800", "GH200"),
+    "sm_100": ("B100", "B200", "GB200"),
+    "sm_103": ("B300", "GB300"),
+    "sm_110": ("Thor", "AGX Thor"),
+    "sm_120": (
+        *("RTX 5050", "RTX 5060", "RTX 5070", "RTX 5080", "RTX 5090"),
+        *(f"RTX PRO {number} Blackwell" for number in (2000, 4000, 4500, 5000, 6000)),
+    ),
+    "sm_121": ("GB10", "DGX Spark"),
 }
 # Those of the targets that only other libraries have kernels for.
 FOREIGN_PRODUCTS = {
     "sm_60": ("P100",),
     "sm_61": ("P40", "GTX 1060", "GTX 1070", "GTX 1080"),
     "sm_70": ("V100", "V100S"),
-    "sm_75": ("T4", "GTX 1650", "GTX 1660", "RTX 2060", "RTX 2070", "RTX 2080"),
-    "sm_100a": ("B100", "B200", "GB200"),
-    "sm_103a": ("B300", "GB300"),
-    "sm_120a": ("RTX 5060", "RTX 5070", "RTX 5080", "RTX 5090"),
-    "sm_121a": ("GB10",),
 }
 
 MOST_WORDS = 9  # in a product's name, with its brand and variant
 
 _AMD = "amd|radeon|instinct|rx"
-_NVIDIA = "nvidia|geforce|tesla|quadro|grid|rtx|gtx"
+_NVIDIA = "nvidia|geforce|tesla|quadro|grid|jetson|rtx|gtx"
 _BRANDS = rf"{_AMD}|{_NVIDIA}|ai|pro|\(tm\)|\(r\)"
 _VARIANTS = r"graphics|pcie|sxm\d?|nvl|hbm\de?|oam|ti|super|generation|\d\dgb|vf|hf"
 # What drivers print after a name, for a virtual GPU, a slice of one, or a form of the same chip.
 _TRAILERS = (
     rf"{_VARIANTS}|\d{{2,3}}gb?|\d{{1,2}}[qc]|3e|d|mxgpu|mig|\dg\.\d+gb|apu|accelerator|laptop|gpu"
-    r"|dual|slot|with|max-q|design"
+    r"|dual|slot|with|max-q|design|server|workstation|edition"
 )
 _BRAND = re.compile(rf"^(?:{_BRANDS})+")
 _VARIANT = re.compile(rf"(?:{_VARIANTS})+$")

@@ -17,6 +17,8 @@ Families = Mapping[str, tuple[str, ...]]
 
 _SIGNS = {"on": "+", "off": "-"}
 _EXTENSIONS = {"amd": ".hsaco", "nvidia": ".cubin", "cpu": ".so"}
+GPU_EXTENSIONS = (".hsaco", ".cubin", ".ptx")
+UNIT_EXTENSIONS = (*GPU_EXTENSIONS, ".so")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Target:
     wave: int = 0
     elf_machine: int = 0  # AMD: the low byte of e_flags
     ptx: int = 0  # NVIDIA: the version of PTX that it is compiled through, as 84 for 8.4
+    tegra: bool = False  # NVIDIA: it shares no cubins with other chips
     generic: bool = False
     matrix: str = ""  # the generation of an AMD matrix unit
     fp8: Encoding = "none"
@@ -57,11 +60,28 @@ class Target:
     @property
     def capability(self) -> int:
         """NVIDIA's compute capability, as 90 for sm_90a; 0 on other platforms."""
-        return int(self.processor[3:].rstrip("af")) if self.platform == "nvidia" else 0
+        number = self.processor.partition("_")[2].rstrip("af")
+        return int(number) if self.platform == "nvidia" else 0
+
+    @property
+    def is_ptx(self) -> bool:
+        """Whether its units are PTX, which the driver compiles for the chip that it finds."""
+        return self.processor.startswith("ptx_")
+
+    @property
+    def compiled_for(self) -> str:
+        """The processor as compilers call it."""
+        return self.processor.replace("ptx_", "sm_")
+
+    @property
+    def oldest_cuda(self) -> tuple[int, int]:
+        """NVIDIA: the first release whose ptxas and driver read its version of PTX."""
+        major, minor = divmod(self.ptx, 10)
+        return major + 4, minor + (86 <= self.ptx < 90)
 
     @property
     def extension(self) -> str:
-        return _EXTENSIONS[self.platform]
+        return ".ptx" if self.is_ptx else _EXTENSIONS[self.platform]
 
     @property
     def dtypes(self) -> tuple[str, ...]:
@@ -127,27 +147,41 @@ def _amd(
     ]
 
 
-def _nvidia(name: str, fp8: bool = False, wgmma: bool = False, ptx: int = 84) -> Target:
+def _nvidia(
+    name: str,
+    fp8: bool = False,
+    mma: bool = True,
+    wgmma: bool = False,
+    ptx: int = 84,
+    tegra: bool = False,
+) -> Target:
     families: dict[str, tuple[str, ...]] = {"wgmma": ("fp16", "bf16")} if wgmma else {}
-    families |= {"mma": ("fp64", *_NARROW, *(EIGHT_BIT_FLOATS if fp8 else ())), **_DL}
+    families |= {"mma": ("fp64", *_NARROW, *(EIGHT_BIT_FLOATS if fp8 else ()))} if mma else {}
     return Target(
         name,
         "nvidia",
         (name.removesuffix("a"),),
-        families,
+        families | _DL,
         wave=32,
         ptx=ptx,
+        tegra=tegra,
         fp8="ocp" if fp8 else "none",
     )
 
 
 def _with_later_chips(*targets: Target) -> Iterator[Target]:
-    """A cubin runs on the later chips of its major version, unless its target ends in `a`."""
-    chips = sorted({target.capability for target in targets})
+    """A cubin runs on the later chips of its major version, and PTX on every later chip."""
+    chips = sorted((t for t in targets if not t.name.endswith("a")), key=lambda t: t.capability)
     for target in targets:
-        last = target.capability if target.name.endswith("a") else target.capability // 10 * 10 + 9
-        later = tuple(f"sm_{chip}" for chip in chips if target.capability <= chip <= last)
-        yield replace(target, runs_on=later)
+        first = target.capability
+        later = (
+            c.name for c in chips if first <= c.capability <= first // 10 * 10 + 9 and not c.tegra
+        )
+        alone = target.tegra or target not in chips
+        yield target if alone else replace(target, runs_on=tuple(later))
+    for index, chip in enumerate(chips):
+        names = tuple(each.name for each in chips[index:])
+        yield replace(chip, processor=f"ptx_{chip.capability}", runs_on=names)
 
 
 _GFX9 = {"gfx900": 0x2C, "gfx902": 0x2D, "gfx904": 0x2E, "gfx909": 0x31, "gfx90c": 0x32}
@@ -200,11 +234,19 @@ TARGETS: Mapping[str, Target] = {
         # Their matrix units have other shapes, for which there are no kernels.
         *_amd({"gfx1250": 0x49, "gfx1251": 0x5A}, 32, fp8="ocp"),
         *_with_later_chips(
+            # Its tensor cores have other shapes, and it has no asynchronous copies to feed them.
+            _nvidia("sm_75", mma=False),
             _nvidia("sm_80"),
             _nvidia("sm_86"),
+            _nvidia("sm_87", tegra=True),
             _nvidia("sm_89", fp8=True),
             _nvidia("sm_90", fp8=True),
             _nvidia("sm_90a", fp8=True, wgmma=True),
+            _nvidia("sm_100", fp8=True, ptx=87),
+            _nvidia("sm_103", fp8=True, ptx=88),
+            _nvidia("sm_110", fp8=True, ptx=90, tegra=True),
+            _nvidia("sm_120", fp8=True, ptx=87),
+            _nvidia("sm_121", fp8=True, ptx=88),
         ),
     )
 }
@@ -226,7 +268,7 @@ FOREIGN_TARGETS: Mapping[str, Target] = {
     for target in (
         _foreign_amd("gfx803"),
         *(_foreign_amd(name, _BOTH, "fnuz") for name in ("gfx940", "gfx941")),
-        *(t for n in (50, 52, 53, 60, 61, 62, 70, 72, 75, 87, 88) for t in _foreign_nvidia(n)),
+        *(t for n in (50, 52, 53, 60, 61, 62, 70, 72, 88) for t in _foreign_nvidia(n)),
         *(t for n in (100, 101, 103, 110, 120, 121) for t in _foreign_nvidia(n, ("", "a", "f"))),
     )
     if target.name not in TARGETS

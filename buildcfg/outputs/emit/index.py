@@ -25,6 +25,8 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
         "fp8": target.fp8,
         "wave": target.wave,
     }
+    if target.is_ptx:  # as the driver states its version
+        capabilities["ptx_driver"] = 1000 * target.oldest_cuda[0] + 10 * target.oldest_cuda[1]
     # The count lets a reader see that an index was cut at the end of a line.
     contents = {"digest": pack.digest, "instances": len(pack.instances)}
     lines = [record("pack", **versions, **contents), record("target", **capabilities)]

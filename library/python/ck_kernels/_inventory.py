@@ -15,7 +15,7 @@ from ck_kernels._declarations import fields_of
 from ck_kernels._errors import ArgumentError, PackError, suggestion
 from ck_kernels._forking import importing
 
-_TARGET_NAME: Final = r"cpu|sm_\d+[af]?|gfx[0-9a-f]+((-\d+)?-generic)?(:(xnack|sramecc)[+-])*"
+_TARGET_NAME: Final = r"cpu|(sm|ptx)_\d+[af]?|gfx[0-9a-f]+((-\d+)?-generic)?(:(xnack|sramecc)[+-])*"
 _NAMED_FIELDS: Final = (
     "id",
     "op",

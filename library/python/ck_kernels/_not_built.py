@@ -288,6 +288,8 @@ def _reason(build: Json, wanted: Wanted) -> Json | None:
 
 def _target_for(wanted: Wanted, installed: Iterable[str], known: Container[str]) -> str:
     """The device's own target, with the features that keep it from overlapping installed ones."""
+    if wanted.target.startswith("ptx_") and wanted.chip not in known:
+        return wanted.target
     named = {
         feature[:-1]
         for chip, *features in (target.split(":") for target in installed)

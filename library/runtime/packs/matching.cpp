@@ -1,6 +1,7 @@
 #include "packs/matching.hpp"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "records.hpp"
 
@@ -17,10 +18,17 @@ std::string feature_conflict(const std::string& architecture, const char* featur
                 on ? "on" : "off");
 }
 
+// Of sm_90a or ptx_90.
+int capability(const char* name) {
+  const char* number = std::strchr(name, '_');
+  return number ? std::atoi(number + 1) : 0;
+}
+
 int closeness(const Pack& pack) {
   const std::string_view target = pack.target;
   // A cubin runs on later chips of its generation too; the newest and most specific is best.
-  if (target.starts_with("sm_")) return 2 * std::atoi(pack.target + 3) + target.ends_with('a');
+  if (target.starts_with("sm_")) return 2 * capability(pack.target) + target.ends_with('a');
+  if (pack.ptx_driver) return capability(pack.target) - 500;  // after every cubin
   return (pack.generic ? 0 : 4) + is_fixed(pack.xnack) + is_fixed(pack.sramecc);
 }
 
@@ -32,7 +40,14 @@ int preference(const Pack& pack) { return closeness(pack) + (pack.package.empty(
 std::string why_not_usable(const Pack& pack, const DeviceFacts& device) {
   if (pack.refusal) return pack.refusal;
   const std::string chip = device.architecture.substr(0, device.architecture.find(':'));
-  if (!list_contains(pack.runs_on, chip)) return format("it runs on %s", pack.runs_on);
+  // PTX also runs on chips that are newer than its index.
+  const bool later = pack.ptx_driver && capability(chip.c_str()) >= capability(pack.target);
+  if (!later && !list_contains(pack.runs_on, chip)) return format("it runs on %s", pack.runs_on);
+  if (device.cuda_version < pack.ptx_driver) {
+    return format("its PTX needs a driver for CUDA %d.%d or later, and this one is for CUDA %d.%d",
+                  pack.ptx_driver / 1000, pack.ptx_driver % 1000 / 10, device.cuda_version / 1000,
+                  device.cuda_version % 1000 / 10);
+  }
   if (pack.generic && !device.generic_obstacle.empty()) {
     return format("%s; update it, or build for the chip with --gpu-targets %s",
                   device.generic_obstacle.c_str(), chip.c_str());

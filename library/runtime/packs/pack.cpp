@@ -39,6 +39,7 @@ Pack::Pack(const std::string& where) : ck_pack{"", "", "", "", "", lasting(where
     sramecc = record.optional("sramecc");
     generic = record.number("generic") != 0;
     cuda = static_cast<int>(record.number("cuda"));
+    ptx_driver = static_cast<int>(record.number("ptx_driver"));
     if (public_part(version) != public_part(ck_version())) {
       fail(CK_BAD_PACK, "it is of version %s and the runtime of version %s; install matching ones",
            version, ck_version());

@@ -40,6 +40,7 @@ class Pack : public ck_pack {
   std::string digest, xnack, sramecc;
   bool generic = false;
   int cuda = 0;  // the major version of CUDA that its cubins need; zero if the index does not say
+  int ptx_driver = 0;  // of a pack of PTX, the oldest driver that reads it: 12040 is CUDA 12.4
 
  private:
   const PackContents* read_contents() const;

@@ -1,4 +1,4 @@
-// Threads, barriers, asynchronous copies and entry points on NVIDIA GPUs from sm_80 on.
+// Threads, barriers, asynchronous copies and entry points on NVIDIA GPUs from sm_75 on.
 #pragma once
 
 #include "ck/arch/memory.hpp"
@@ -30,7 +30,7 @@ CK_INLINE void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"((const CK_GLOBAL void*)address));
 }
 
-inline constexpr bool has_async_copy = true;
+inline constexpr bool has_async_copy = __CUDA_ARCH__ >= 800;
 
 // Copies one chunk, or writes zeros without reading.
 CK_INLINE void copy_async(Shared to, const void* from, bool valid) {
@@ -41,12 +41,14 @@ CK_INLINE void copy_async(Shared to, const void* from, bool valid) {
       : "memory");
 }
 
-CK_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+CK_INLINE void commit_copies() {
+  if constexpr (has_async_copy) asm volatile("cp.async.commit_group;" ::: "memory");
+}
 
 // Waits until at most `Pending` of this thread's committed groups are under way.
 template <int Pending>
 CK_INLINE void wait_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+  if constexpr (has_async_copy) asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
 // Static shared memory ends at 48 KB, so the matrix families get theirs at launch.
