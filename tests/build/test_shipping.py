@@ -110,7 +110,7 @@ def test_the_core_is_small_and_needs_only_numpy(site):
     (core,) = site.glob("packages/ck_kernels-*.whl")
     assert core.stat().st_size <= 450_000
     assert [r.name for r in metadata(core).requires_dist if not r.marker] == ["numpy"]
-    assert not [name for name in files_of(core) if re.search("(?i)buildcfg|profiler|/ops/", name)]
+    assert not [name for name in files_of(core) if re.search("(?i)buildcfg|profiler|pp$", name)]
 
 
 def test_the_pages_have_true_hashes_and_metadata(site):
@@ -145,6 +145,11 @@ def test_a_core_without_packs_says_how_to_get_them(customer):
     for arguments in (["-c", call], ["-m", "ck_kernels"]):
         error = customer.run(*arguments, env=OFFLINE, status=1).stderr
         assert "python -m ck_kernels install --index URL" in error
+
+
+def test_a_small_core_says_why_it_has_no_headers(customer):
+    error = customer.run("-c", "import ck_kernels as ck; ck.get_include()", status=1).stderr
+    assert "--runtime-only" in error
 
 
 def test_the_chip_is_preferred_if_its_pack_goes_with_this_core(customer, site, gpu, tmp_path):

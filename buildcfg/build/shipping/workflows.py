@@ -20,6 +20,6 @@ def tool_files(requirement: str | None) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {}
     if requirement is None:
         wheel = tool_wheel(source_files())
-        files[wheel.file_name] = wheel.data
+        files = {wheel.file_name: wheel.data, ".gitignore": "!*.whl\n"}  # many ignore wheels
         requirement = f"./{REQUIREMENTS.with_name(wheel.file_name)}[build]"
     return files | {REQUIREMENTS.name: f"{requirement}\n"}

@@ -28,11 +28,12 @@ PACKS = "ck_kernels/packs/"
 Fields = dict[str, Any]  # as in the [project] of a pyproject.toml
 
 _LONGEST_SUMMARY = 512  # that PyPI takes
-# What only builds and measures: the tool with its sources, its CMake module, and the profiler.
+# What only those need who compile or measure. `--packs-only` reads version.h of the core.
 _TOOLS = (
-    *("buildcfg/", "ck_kernels/lib/cmake/ck_kernels/Buildcfg.cmake"),
+    *("buildcfg/", "ck_kernels/include/", "ck_kernels/lib/cmake/"),
     *("ck_kernels/bin/", "ck_kernels/_profiler.py"),
 )
+_VERSION_H, _CONFIG_H = "ck_kernels/include/ck/version.h", "ck_kernels/include/ck/config.h"
 _RUNTIME_README = """\
 The runtime of ck-kernels, without its build tools. If it came without kernels,
 `python -m ck_kernels install --index URL` adds those for this machine's GPUs and CPU.
@@ -53,7 +54,7 @@ class Packaging:
 def installed_files(tree: Mapping[str, bytes], *, runtime_only: bool) -> dict[str, bytes]:
     """Those of a build that an unsplit install holds."""
     left_out = (LICENCES, *(_TOOLS if runtime_only else ()))
-    return {name: data for name, data in tree.items() if not name.startswith(left_out)}
+    return {n: data for n, data in tree.items() if n == _VERSION_H or not n.startswith(left_out)}
 
 
 def make_wheels(tree: Mapping[str, bytes], packaging: Packaging) -> list[Wheel]:
@@ -145,7 +146,8 @@ def summary(manifest: Fields) -> str:
 
 def _core(project: Fields, whole: Mapping[str, bytes]) -> tuple[Fields, dict[str, bytes]]:
     files = {name: data for name, data in whole.items() if not name.startswith((PACKS, MANIFEST))}
-    files["ck_kernels/include/ck/config.h"] = split_config_h().encode()
+    if _CONFIG_H in files:
+        files[_CONFIG_H] = split_config_h().encode()
     groups = {target.file_name: [target] for target in every_target()}
     groups |= {alias: [TARGETS[name] for name in names] for alias, names in ALIASES.items()}
     extras = {

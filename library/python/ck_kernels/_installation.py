@@ -53,6 +53,11 @@ def root() -> Path:
 
 def find(relative_path: str) -> str:
     path = root() / relative_path
+    if not path.exists() and "libck_kernels" not in relative_path and not has_tool():
+        raise PackError(
+            f"{path} does not exist. A core of `--runtime-only` has no headers, CMake package or "
+            "profiler: compile against a full wheel of this version."
+        )
     if not path.exists():
         raise PackError(
             f"{path} does not exist, so this copy of ck_kernels is not built or not complete. "
@@ -64,7 +69,7 @@ def find(relative_path: str) -> str:
 
 def get_include() -> str:
     """Returns the folder to put on a C or C++ compiler's include path, for <ck/kernels.hpp>."""
-    return find("include")
+    return find("include/ck/kernels.hpp").removesuffix("/ck/kernels.hpp")
 
 
 def get_cmake_dir() -> str:

@@ -14,6 +14,8 @@ set_target_properties(ck_cpu_host PROPERTIES
 
 # The inner loops count on the vectoriser and on fused multiply-add in every build type.
 set(loop_flags -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+# They throw nothing and call nothing that does, and their tables would be in every wheel.
+list(APPEND loop_flags -fno-exceptions -fno-asynchronous-unwind-tables)
 set_source_files_properties(loops_baseline.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 
 if(CK_HOST_IS_X86_64)
