@@ -106,6 +106,8 @@ def test_data_and_signatures_that_lean_on_code_for_both_sides(run, wrap, monkeyp
 def test_nvcc(run, wrap):
     nvcc = find_program("nvcc") or pytest.fail("nvcc is missing")
     gpu_library(run, "cu")
+    with Path("kernels/k_f32.cu").open("a") as file:
+        file.write("int lanes = 32;\n")  # data brings the standard library into the stubs
     build = f"{nvcc} {GENCODE(80)} {GENCODE(90)} -MD -MF $n.d -c kernels/$n.cu -o $n.o"
     wrap("--dtypes fp16 --gpu-targets sm_90", f"for n in k_f16 k_f32; do {build}; done")
     assert set(re.findall(rb"-arch (sm_\d+)", Path("k_f16.o").read_bytes())) == {b"sm_90"}

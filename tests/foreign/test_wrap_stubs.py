@@ -188,6 +188,11 @@ inline void shared() {}
 extern "C" { void plain_c(void) {} }
 """
 ALIAS = 'extern "C" void other_name(void) __attribute__((alias("plain_c")));\n'
+INLINE = """
+namespace other { inline namespace v1 { struct Tag {}; void take(Tag); } }
+void give(other::v1::Tag) {}
+void other::v1::take(Tag) {}
+"""
 WITH_DATA = """
 int counter;
 extern const double weights[] = {1, 2};
@@ -201,7 +206,9 @@ int Kernel::made = 0;
 
 
 @pytest.mark.parametrize("compiler", ["g++", CLANG])
-@pytest.mark.parametrize("text", [TRICKY + ALIAS, TRICKY + WITH_DATA], ids=["functions", "data"])
+@pytest.mark.parametrize(
+    "text", [TRICKY + ALIAS + INLINE, TRICKY + WITH_DATA], ids=["functions", "data"]
+)
 def test_the_stubs_have_the_symbols_of_the_real_object(run, compiler, text):
     Path("file.cpp").write_text(text)
     shell(f"{shutil.which(compiler)} -std=c++17 -w -O1 -c file.cpp")

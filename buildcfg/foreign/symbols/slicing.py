@@ -29,6 +29,8 @@ class Index:
         self.by_name: dict[str, list[Declaration]] = defaultdict(list)
         self.members: dict[str, list[Declaration]] = defaultdict(list)
         self.namespaces = {name for one in found for name in one.namespaces}
+        frames = "".join(one.text for one in found if one.kind == "frame")
+        self.inline = set(re.findall(r"\binline\s+(?:namespace\s+)?(\w+)", frames))
         self.opened: set[str] = set()  # the namespaces that a using-directive or an alias names
         for one in found:
             if one.kind == "directive":
@@ -40,10 +42,15 @@ class Index:
                     self.by_name[name].append(one)
 
     def is_member(self, one: Declaration) -> bool:
-        return bool(one.owner) and one.owner not in self.namespaces
+        return bool(one.owner) and one.owner not in self.namespaces and one.owner not in self.inline
 
     def is_for_device(self, one: Declaration) -> bool:
-        """Also a `using ::name;` that finds nothing else, as clang's HIP headers have in std."""
+        """Also what GPU headers add to std, and a host compiler would refuse.
+
+        CUDA's declare its functions again. Clang's have a `using ::name;` for their own.
+        """
+        if one.is_standard and "cudart_builtin" in one.head:
+            return True
         if one.kind != "alias" or not _USING_GLOBAL.match(one.text):
             return one.device_only
         found = [other for other in self.by_name[one.name] if not other.namespaces]
@@ -63,7 +70,7 @@ def _uses(
     """`asked` holds the look-ups that were made already, and would find nothing new."""
     place = (user.namespaces, user.owner)
     for qualifiers, last, applied in set(_USE.findall(text)):
-        path = ["", *_WORD.findall(qualifiers), last]
+        path = ["", *(w for w in _WORD.findall(qualifiers) if w not in index.inline), last]
         for qualifier, name in pairwise(path):
             functions = complete or bool(applied) or name in user.names
             whole = complete or name != last

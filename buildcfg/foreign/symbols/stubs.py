@@ -19,8 +19,11 @@ from buildcfg.foreign.symbols.slicing import Index, sliced
 from buildcfg.foreign.symbols.statements import PARENTHESES, Literals
 
 # It needs no header, for the slice may hold hollow copies of their classes. The weak reference
-# keeps a program linking that has no C++ library.
+# keeps a program linking that has no C++ library. The macros stand for traits that nvcc has built in.
 _PRELUDE = """\
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
 extern int buildcfg_print(int, const char*, ...) __asm__("dprintf");
 extern void buildcfg_throw(const char*) __asm__("%(thrower)s") __attribute__((weak));
 extern void buildcfg_dropped(void) __attribute__((error("its body is needed"), noreturn));
