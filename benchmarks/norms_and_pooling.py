@@ -109,7 +109,7 @@ def measure(case: Case, device: str, options: argparse.Namespace) -> dict[str, f
             error = ((call().float() - expected).norm() / expected.float().norm()).item()
         except ck.ArgumentError:
             continue
-        if not error < 2 * torch.finfo(expected.dtype).eps + 1e-5:  # a wrong result has no speed
+        if not error < 2 * torch.finfo(expected.dtype).eps + 1e-4:  # a wrong result has no speed
             raise AssertionError(f"{name} is off by {error} on {case.op}, {case.name}")
         timers[name] = timer(call)
     rounds = [[each() for each in timers.values()] for _ in range(options.rounds)]

@@ -1,4 +1,4 @@
-// A norm over groups of channels, whose statistics are given, or found in fp64.
+// A norm over groups of channels, whose statistics are given, or found.
 #pragma once
 
 #include "arguments.hpp"
@@ -130,18 +130,45 @@ class groupnorm {
     });
   }
 
+  // Of at most a block. The second pass is about the first one's mean, so Real is precise enough.
+  static CK_INLINE Moments<double> moments_of(const Real* x, index_t count) {
+    Real pivot = x[0];
+    pivot += Real(sums_about(pivot, x, count).distances / count);
+    const Sums sums = sums_about(pivot, x, count);
+    return Moments<double>::about(pivot, count, sums.distances, sums.squares);
+  }
+
+  struct Sums {
+    double distances, squares;
+  };
+
+  // The compiler may not reorder a sum, so each lane gets sums of its own.
+  static CK_INLINE Sums sums_about(Real pivot, const Real* x, index_t count) {
+    constexpr int lanes = 128 / sizeof(Real);
+    Real distances[lanes] = {}, squares[lanes] = {};
+    const auto take = [&](const Real* values, int some) CK_ALWAYS_INLINE {
+      _Pragma("GCC unroll 1")  // GCC vectorises the loop, but not its unrolled form
+          for (int i = 0; i < some; ++i) {
+        distances[i] += values[i] - pivot;
+        squares[i] += (values[i] - pivot) * (values[i] - pivot);
+      }
+    };
+    for (; count > lanes; x += lanes, count -= lanes) take(x, lanes);
+    take(x, count);
+    Sums sums{};
+    for (int i = 0; i < lanes; ++i) sums.distances += distances[i], sums.squares += squares[i];
+    return sums;
+  }
+
   void measure_planes(const Part& part, Range group, Real* buffer) const {
-    const Routines<Real>& loops = routines<T>(context_);
     Moments<double>& total = moments(part, group.first);
     for_each_block(group, part.segment, [&](Range channels, Range positions) {
       const Block<const Real> x = read(part.image, channels, positions, buffer);
       const index_t together = x.row_stride == positions.count ? channels.count : 1;
       for (index_t row = 0; row < channels.count; row += together) {
-        const Real* values = part_from(x, row, 0).data;
-        const index_t count = together * positions.count;
-        const double mean = loops.reduce(Reduction::sum, values, count) / count;
-        total = total +
-                Moments<double>{double(count), mean, loops.square_deviation(values, mean, count)};
+        vectorized(context_, [&]() CK_ALWAYS_INLINE {
+          total = total + moments_of(part_from(x, row, 0).data, together * positions.count);
+        });
       }
     });
   }
