@@ -20,7 +20,7 @@ from buildcfg.base.files import cache_folder
 from buildcfg.base.version import VERSION, source_root
 from buildcfg.build.toolchain.project import needing_build_extra
 from buildcfg.inputs.catalog import Catalog
-from buildcfg.outputs.emit.user_ops import user_files
+from buildcfg.outputs.emit.user_ops import kinds_of, user_files
 from buildcfg.selection.plan import Plan
 from buildcfg.trace.demands import Call, Demand, shape_text
 from buildcfg.trace.keeping import plan_of, rules_for
@@ -142,7 +142,9 @@ def provide(
     call = Call(settled, shape_text({}), Place("the call"), target, instance)
     plan = _plan(catalog, call)
     settings = [os.environ.get(name) for name in _COMPILER_SETTINGS]
-    key = _hash(VERSION, sources, plan.digest, platform.machine(), platform.libc_ver(), settings)
+    has_host_code = target == "cpu" or kinds_of(plan.packs[0])  # machines may share a home folder
+    host = (platform.machine(), platform.libc_ver()) if has_host_code else ()
+    key = _hash(VERSION, sources, plan.digest, host, settings)
     folder = cache_folder() / _FOLDER / f"{plan.units[0].id}-{key}"
     _build(plan, folder, printable(f"{settled} for {target} into {folder.parent}"))
     return Supply(folder, call, settled != demand)

@@ -45,13 +45,14 @@ def trimmed_config(request: Request, out: Path) -> tuple[str, Advice]:
     if not named and not traced:
         found.remark("the files name no target, so this is for the CPU; see --gpu-targets")
     calls = [call for call in found.calls if any(map(call.demand.applies_to, full.targets))]
+    distinct = len(set(workload.calls).intersection(calls))
     calls += workload.with_other_inputs()
     if calls != found.calls:
         workload = Workload(catalog, calls, request.only_chosen)
     rules, notes = rules_for(workload, full)
     retyped = f", as {' and '.join(request.dtypes)}" if request.dtypes else ""
     lines = [
-        f"# Keeps only the kernels for the {count(len(set(workload.calls)), 'call')} in "
+        f"# Keeps only the kernels for the {count(distinct, 'call')} in "
         f"{request.subject}{retyped}.",
         "# Other sizes still run. Another op, data type or layout raises NotBuiltError.",
         f"format = {formats.CONFIG}",
