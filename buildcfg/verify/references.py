@@ -98,7 +98,8 @@ def reference(op: str) -> Callable[..., Any]:
         arguments = bound.arguments
         arguments |= {n: widened(arguments[n]) for n in inputs if arguments[n] is not None}
         for name, parameter in declared.parameters.items():
-            if parameter.type == "choice" and arguments.get(name, "") is None:
+            is_chosen = parameter.type == "choice" and not parameter.hidden
+            if is_chosen and arguments.get(name, "") is None:
                 arguments[name] = _first_that_fits(declared, name, arguments)
         results = results_of(module.reference, arguments)
         if hasattr(module, "further_results"):

@@ -19,6 +19,11 @@ def sample_flags():
     chosen = {}
     for target in ARCHITECTURES:
         for each in instances_of(target):
+            # The largest head and an array for a mask leave the fewest registers.
+            if each.op == "attention" and each.inputs == ("fp16",) and each.id.endswith("_array"):
+                rule, size = f"target={target},id={each.id}", dict(each.parameters)["head_dim"]
+                if size == (128 if each.family == "wgmma" else 256):
+                    chosen.setdefault((each.family, each.op), rule)
             if each.layout and dict(each.parameters)["vector_bytes"] == 16:
                 rule = f"target={target},id={each.id}"
                 if each.op == "gemm":

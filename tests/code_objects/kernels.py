@@ -37,6 +37,8 @@ class Kernel:
     @property
     def stage_bytes(self):
         """The tiles of A and B for one step of a tile loop; zero for a row op."""
+        if "head_dim" in self.record:  # a tile of keys, in the narrowest type
+            return self.record["tile_n"] * self.record["head_dim"] * 2
         rows = self.record.get("tile_m", 0) + self.record.get("tile_n", 0)
         return rows * self.record.get("k_bytes", 0)
 

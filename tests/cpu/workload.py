@@ -101,5 +101,11 @@ def row_ops():
             yield chosen, replace(problem, choice=choice, variant=choice % 2 * 4)
 
 
+def attention():
+    for dtype, mask in (("fp32", "causal"), ("bf16", "array")):
+        chosen = instance("attention", dtype, axes={"head_dim": 64, "mask": mask})
+        yield from ((chosen, problem) for problem in chosen.function("problems")(chosen, True))
+
+
 def everything():
-    return [Call(*pair) for pair in (*products(), *convolutions(), *row_ops())]
+    return [Call(*pair) for pair in (*products(), *convolutions(), *row_ops(), *attention())]

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import torch
 from torch.nn import functional, grad
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from buildcfg.verify import call_by_name
 from buildcfg.verify.library import epilogues
@@ -74,6 +75,15 @@ def _elementwise(function, x, y):
 def _reduce(x, reduction, axis, keepdims):
     name = {"max": "amax", "min": "amin"}.get(reduction, reduction)
     return getattr(torch, name)(x, axis, keepdims)
+
+
+@_oracle_of("attention")
+def attention(q, k, v, mask=None, is_causal=False, scale=None):
+    shared = min(q.ndim, k.ndim, v.ndim) > 2 and q.shape[-3] > 1
+    with sdpa_kernel(SDPBackend.MATH):
+        return functional.scaled_dot_product_attention(
+            q, k, v, mask, is_causal=is_causal, scale=scale, enable_gqa=shared
+        )
 
 
 @_oracle_of("softmax")

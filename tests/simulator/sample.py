@@ -17,6 +17,8 @@ def _traits(target, instance):
         ("types of op", instance.op, types, epilogue),
         ("sources", instance.op, instance.layout, instance.tile),
     }
+    if instance.op == "attention":
+        traits.add(("mask", dict(instance.parameters)["mask"], instance.family))
     if not instance.layout:
         traits.add(("row tile", instance.op, instance.tile, target.wave))
     elif instance.op == "gemm":

@@ -14,6 +14,7 @@ GEMM = {"op": "gemm", "inputs": FP16, "layout": "mk_nk", "vector_bytes": 0}
 GEMM_FP64 = {**GEMM, "inputs": ("fp64", "fp64")}
 GEMM_FP8 = {**GEMM, "inputs": ("fp8", "fp8")}
 SOFTMAX = {"op": "softmax", "inputs": ("fp32",), "vector_bytes": 0}
+ATTENTION = {"op": "attention", "inputs": ("fp16",), "head_dim": 64}
 WRONG = "elements of out are wrong"
 TEAMS = "../../library/kinds/rows/teams.hpp"
 BARRIER, WAVE_BARRIER = "arch::barrier();", "arch::wave_barrier();"
@@ -57,6 +58,8 @@ FAULTS = {
         "gfx942", GEMM, "tile/loop.hpp", BARRIER, "", "race|nothing has written"),
     "no barrier between the tile loop and the epilogue": Fault(
         "gfx942", GEMM, "tile/loop.hpp", BARRIER, "", "race", -1),
+    "values in the order of the keys, and not of the weights": Fault(
+        "gfx942", ATTENTION, "arch/amd/mfma.hpp", "(k & 4) << 2 | (k & 24) >> 1", "k & 28", WRONG),
     "no wave barrier in the epilogue": Fault(
         "gfx11-generic", GEMM, "tile/store.hpp", WAVE_BARRIER, "", "race"),
     "no barrier between two sums over a row": Fault(

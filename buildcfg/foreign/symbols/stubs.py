@@ -19,7 +19,7 @@ from buildcfg.foreign.symbols.slicing import Index, sliced
 from buildcfg.foreign.symbols.statements import PARENTHESES, Literals
 
 # It needs no header, for the slice may hold hollow copies of their classes. The weak reference
-# keeps a program linking that has no C++ library. The macros stand for traits that nvcc has built in.
+# keeps a program linking that has no C++ library. The macros stand for nvcc's built-in traits.
 _PRELUDE = """\
 #define __nv_is_extended_device_lambda_closure_type(...) false
 #define __nv_is_extended_host_device_lambda_closure_type(...) false

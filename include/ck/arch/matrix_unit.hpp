@@ -22,6 +22,15 @@ namespace ck::arch {
 template <class Family, class T>
 struct MatrixUnit;
 
+// The same unit, arranged so that a product can be the A of the next without leaving its registers.
+// All of a lane's results lie in one row, which is also its row of A. It adds:
+//
+//   row_lanes, row_lane_step        how many lanes share a row, and how far apart they are
+//   as_operand(c[], step)           a lane's run of A for one step of k, from a row of fragments
+//   column_at(k)                    the column of those that becomes term k; it permutes k's bits
+template <class Family, class T>
+struct ChainedUnit;
+
 // Multiplies runs that take several instructions, each of one `Part`. The part is the outer loop,
 // so that an instruction never waits for the one before it.
 template <class Part, class Run, class Result, int M, int N, class Instruction>
@@ -67,6 +76,28 @@ struct MatrixUnit<family::dl, T> {
         return {multiply_add(x, y, sum[0])};
       }
     });
+  }
+};
+
+template <class T>
+struct ChainedUnit<family::dl, T> : MatrixUnit<family::dl, T> {
+  using Base = MatrixUnit<family::dl, T>;
+  static constexpr int row_lanes = Base::columns, row_lane_step = 1;
+
+  static CK_INLINE constexpr int column_at(int k) { return k; }
+
+  // `step` need not be a constant.
+  template <int N>
+  static CK_INLINE auto as_operand(const typename Base::Result (&c)[N], int step) {
+    const unsigned k = step * Base::run;
+    float own = c[0][0];
+    CK_UNROLL
+    for (int j = 1; j < N; ++j) own = k / row_lanes == j ? c[j][0] : own;
+    const int first_lane = lane_index() / row_lanes * row_lanes + k % row_lanes;
+    Packed<float, Base::run> terms;
+    CK_UNROLL
+    for (int i = 0; i < Base::run; ++i) terms[i] = shuffle(bit_cast<unsigned>(own), first_lane + i);
+    return terms;
   }
 };
 

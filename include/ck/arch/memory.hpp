@@ -66,6 +66,14 @@ CK_INLINE V load_global_or_zero(const void* address, bool valid) {
   return __builtin_bit_cast(V, raw);
 }
 
+// Zero if not `valid`. It leaves the address alone, so that neighbours can share its registers.
+template <class V>
+CK_INLINE V load_global_if(const void* address, bool valid) {
+  typename Raw<sizeof(V)>::type raw = {};
+  if (valid) raw = load_global<decltype(raw)>(address);
+  return __builtin_bit_cast(V, raw);
+}
+
 template <class V>
 CK_INLINE void store_global(void* address, const V& value) {
   CK_ON_GLOBAL_ACCESS(address, sizeof(V), true);

@@ -1,11 +1,13 @@
 // The kind of attention.
 #pragma once
 
+#include "plan.hpp"
 #include "shapes.hpp"
 
 namespace ck::attention {
 
 struct Kind : host::KindOf<Problem> {
+  using Facts = attention::Facts;
   static constexpr auto infer = attention::infer;
   static constexpr auto lower = attention::lower;
 
@@ -30,7 +32,17 @@ struct Kind : host::KindOf<Problem> {
   static void launch_cpu(const Problem& problem, host::Launcher& launcher) {
     problem.for_each_entry([&](const Arguments& arguments) { launcher.launch({}, arguments); });
   }
-  static void launch_gpu(const Problem&, const Facts&, const host::Gpu&, host::Launcher&) {}
+
+  static host::Fit fit_gpu(const Problem& problem, const Facts& facts, const host::Gpu& gpu) {
+    return Plan(problem.arguments, facts, gpu).fit();
+  }
+
+  static void launch_gpu(const Problem& problem, const Facts& facts, const host::Gpu& gpu,
+                         host::Launcher& launcher) {
+    // The entries would each need a workspace, so their keys stay whole.
+    const Plan plan(problem.arguments, facts, gpu, problem.further.rank == 0);
+    problem.for_each_entry([&](const Arguments& arguments) { plan.launch(arguments, launcher); });
+  }
 };
 
 }  // namespace ck::attention

@@ -113,7 +113,7 @@ struct Problem {
 inline Operand operand_of(const Call& call, int slot, const host::Axis& outer,
                           const host::Axis& inner, index_t heads) {
   const ck_tensor& tensor = call.operands[slot];
-  const int width = host::chunk_elements(call.bits(slot));
+  const int bytes = call.bits(slot) / 8, width = slot == mask_slot ? 2 : chunk_bytes / bytes;
   const int64_t head_stride = stride_of(tensor, head_axis);
   int64_t strides = length_of(tensor, column_axis);
   for (int back = row_axis; back <= tensor.rank; ++back) strides |= stride_of(tensor, back);
@@ -124,8 +124,8 @@ inline Operand operand_of(const Call& call, int slot, const host::Axis& outer,
           stride_of(tensor, row_axis),
           stride_of(tensor, column_axis),
           Divisor::of(index_t(head_stride ? heads / length_of(tensor, head_axis) : heads)),
-          host::chunk_aligned(tensor.data) && stride_of(tensor, column_axis) == 1 &&
-              strides % width == 0};
+          reinterpret_cast<uintptr_t>(tensor.data) % (width * bytes) == 0 &&
+              stride_of(tensor, column_axis) == 1 && strides % width == 0};
 }
 
 inline void lower(Call& call, Problem& problem) {

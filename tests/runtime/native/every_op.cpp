@@ -14,8 +14,8 @@ static void expect(bool condition, int line) {
 }
 #define EXPECT(...) expect(__VA_ARGS__, __LINE__)
 
-template <class T>
-static bool gives(const kernels::Call& call, const T* found, const Floats& wanted) {
+template <class Call, class T>
+static bool gives(const Call& call, const T* found, const Floats& wanted) {
   call.run();
   for (const float value : wanted) {
     if (!(std::abs(static_cast<float>(*found++) - value) < 1e-3f)) return false;
@@ -63,6 +63,12 @@ static void products() {
   const kernels::Tensor square(bytes, {2, 2});
   EXPECT(gives(kernels::gemm_quant({small, {2, 2}}, square, square, {2, -4}), small,
                {10, 16, 26, 40}));
+}
+
+static void attention() {
+  static const bool other_key[] = {false, true, true, false};
+  EXPECT(gives(kernels::attention(c, a, a, b, {other_key, {2, 2}}), out, {-1, 1, 1, 0}));
+  EXPECT(gives(kernels::attention(c, a, a, b, {}, true, 0), out, {1, 0, 0, 0.5}));
 }
 
 static void convolutions() {
@@ -134,6 +140,7 @@ static struct LastWords {
 
 int main() {
   products();
+  attention();
   convolutions();
   rows();
   questions();

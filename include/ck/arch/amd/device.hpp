@@ -38,13 +38,40 @@ CK_INLINE void wave_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront", "local");
 }
 
+CK_INLINE unsigned shuffle(unsigned word, int lane) {
+  return __builtin_amdgcn_ds_bpermute(lane * 4, word);
+}
+
 CK_INLINE unsigned shuffle_xor(unsigned word, int mask) {
   return __builtin_amdgcn_ds_bpermute(((thread_index() % wave_size) ^ mask) * 4, word);
 }
 
 #ifdef CK_DEVICE_CODE
 CK_INLINE float approximate_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+CK_INLINE float approximate_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+#else
+CK_INLINE float approximate_exp2(float x) { return ck::exp2(x); }
 #endif
+
+// The kernel's launch struct, as if it were another. What is read of that is loaded where it is
+// needed, and takes no scalar registers before.
+template <class Launch>
+CK_INLINE const Launch& reread(const Launch& launch) {
+#ifdef CK_DEVICE_CODE
+  auto* place = __builtin_amdgcn_kernarg_segment_ptr();
+  asm volatile("" : "+s"(place));
+  return *(const Launch*)place;
+#else
+  return launch;
+#endif
+}
+
+// No instruction is moved across this. The scheduler would hoist loads until registers run out.
+CK_INLINE void keep_order() {
+#ifdef CK_DEVICE_CODE
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
 
 // Tiles reach shared memory through registers, so there is never a copy to wait for.
 inline constexpr bool has_async_copy = false;

@@ -42,4 +42,12 @@ struct MatrixUnit<family::xdl, T> : SquareUnit<T, Mfma, 4, chunk_bytes> {
   }
 };
 
+// A run is four columns from each of two fragments.
+template <class T>
+struct ChainedUnit<family::xdl, T> : TransposedUnit<MatrixUnit<family::xdl, T>, Mfma> {
+  static CK_INLINE constexpr int column_at(int k) {
+    return (k & ~28) | (k & 4) << 2 | (k & 24) >> 1;
+  }
+};
+
 }  // namespace ck::arch

@@ -30,4 +30,36 @@ struct SquareUnit {
   }
 };
 
+// A lane's results lie in one column, so this forms the transposed product.
+template <class Unit, template <class> class Instruction>
+struct TransposedUnit : Unit {
+  using T = typename Unit::Operand;
+  using Result = typename Unit::Result;
+  static constexpr int row_lanes = wave_size / 16, row_lane_step = 16;
+
+  static CK_INLINE int result_row(int lane, int) { return lane % 16; }
+  static CK_INLINE int result_column(int lane, int element) {
+    return Unit::result_row(lane, element);
+  }
+
+  template <class Run, int M, int N>
+  static CK_INLINE void multiply(const Run (&a)[M], const Run (&b)[N], Result (&c)[M][N]) {
+    using Part = typename Instruction<T>::Part;
+    multiply_parts<Part>(a, b, c, [](Part x, Part y, Result sum) CK_ALWAYS_INLINE -> Result {
+      return Instruction<T>::run(y, x, sum);
+    });
+  }
+
+  // A lane's own next eight results.
+  static CK_INLINE Packed<T, 8> as_operand(const Result* c, int step) {
+    Packed<T, 8> terms;
+    CK_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const int nth = step * 8 + i;
+      terms[i] = convert<T>(c[nth / Unit::results][nth % Unit::results]).bits;
+    }
+    return terms;
+  }
+};
+
 }  // namespace ck::arch

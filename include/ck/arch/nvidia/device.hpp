@@ -17,11 +17,23 @@ CK_INLINE int block_count() { return __nvvm_read_ptx_sreg_nctaid_x(); }
 CK_INLINE void barrier() { __nvvm_bar_sync(0); }
 CK_INLINE void wave_barrier() { __nvvm_bar_warp_sync(~0u); }
 
+CK_INLINE unsigned shuffle(unsigned word, int lane) {
+  return __nvvm_shfl_sync_idx_i32(~0u, word, lane, wave_size - 1);
+}
+
 CK_INLINE unsigned shuffle_xor(unsigned word, int mask) {
   return __nvvm_shfl_sync_bfly_i32(~0u, word, mask, wave_size - 1);
 }
 
 CK_INLINE float approximate_reciprocal(float x) { return __nvvm_rcp_approx_ftz_f(x); }
+CK_INLINE float approximate_exp2(float x) { return __nvvm_ex2_approx_ftz_f(x); }
+
+// Instructions read the launch struct in place, and the assembler minds its registers.
+template <class Launch>
+CK_INLINE const Launch& reread(const Launch& launch) {
+  return launch;
+}
+CK_INLINE void keep_order() {}
 
 CK_INLINE unsigned shared_address(Shared pointer) { return unsigned((unsigned long long)pointer); }
 

@@ -72,6 +72,28 @@ struct MatrixUnit<family::mma, T> : QuadLayout<T> {
   }
 };
 
+template <class T>
+struct ChainedUnit<family::mma, T> : MatrixUnit<family::mma, T> {
+  static constexpr int row_lanes = 4, row_lane_step = 1;
+
+  static CK_INLINE constexpr int column_at(int k) { return k; }
+
+  static CK_INLINE unsigned rounded(Vector<float, 2> pair) {
+    unsigned word;
+    if constexpr (is_same<T, dtype::fp16>) {
+      asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(pair[0]), "f"(pair[1]));
+    } else {
+      asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(pair[0]), "f"(pair[1]));
+    }
+    return word;
+  }
+
+  static CK_INLINE Packed<T, 4> as_operand(const Vector<float, 2>* c, int step) {
+    return bit_cast<Packed<T, 4>>(
+        Vector<unsigned, 2>{rounded(c[2 * step]), rounded(c[2 * step + 1])});
+  }
+};
+
 template <>
 struct MatrixUnit<family::mma, double> : QuadLayout<double> {
   static constexpr int run = 2, run_span = 2;

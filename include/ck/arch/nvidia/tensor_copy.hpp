@@ -48,4 +48,14 @@ CK_INLINE void copy_box(Shared to, const void* map, PhaseBarrier landed, int x, 
       : "memory");
 }
 
+// The same for a map of five axes.
+CK_INLINE void copy_box(Shared to, const void* map, PhaseBarrier landed, const int (&at)[5]) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];" ::"r"(shared_address(to)),
+      "l"(map), "r"(shared_address(landed.state)), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
+      "r"(at[4])
+      : "memory");
+}
+
 }  // namespace ck::arch

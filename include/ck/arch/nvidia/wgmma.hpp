@@ -39,6 +39,20 @@ CK_INLINE void grow_registers() {
 
 // Keeps the compiler from touching a sum across a wait, which it cannot know belongs to it.
 CK_INLINE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+CK_INLINE void pin(unsigned& word) { asm volatile("" : "+r"(word)::"memory"); }
+
+// Barrier `id`, from 1 to 15, opens when two warpgroups have come: one that waits, and one that
+// goes on.
+CK_INLINE void wait_for_turn(int id) { asm volatile("bar.sync %0, 256;" ::"r"(id) : "memory"); }
+CK_INLINE void pass_turn(int id) { asm volatile("bar.arrive %0, 256;" ::"r"(id) : "memory"); }
+
+// The reverse of load_blocks.
+CK_INLINE void store_blocks(Shared line, const Vector<unsigned, 4>& x) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(line)),
+      "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3])
+      : "memory");
+}
 
 // The operand lists: X(p, j) stands for fragment j of the p-th 64 columns, and J joins two of them.
 #define CK_COLUMNS_64(X, J, p) \
@@ -52,26 +66,39 @@ CK_INLINE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
   [a##p##j] "+f"(c[0][8 * p + j][0]), [b##p##j] "+f"(c[0][8 * p + j][1]), \
       [c##p##j] "+f"(c[1][8 * p + j][0]), [d##p##j] "+f"(c[1][8 * p + j][1])
 #define CK_SUM_JOIN() ,
-#define CK_WGMMA(n, type, name)                                                                 \
-  if constexpr (N * 8 == n && is_same<T, dtype::type>)                                          \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." name "." name                  \
-               " {" CK_LIST_##n(CK_NAMES, CK_NAME_JOIN) "}, %[a], %[b], 1, 1, 1, %[at], %[bt];" \
-               : CK_LIST_##n(CK_SUMS, CK_SUM_JOIN)                                              \
-               : [a] "l"(a), [b] "l"(b), [at] "n"(int(!AAlongK)), [bt] "n"(int(!BAlongK)))
+#define CK_WGMMA(n, type, name, operands, ...)                                 \
+  if constexpr (N * 8 == n && is_same<T, dtype::type>)                         \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." name "." name \
+               " {" CK_LIST_##n(CK_NAMES, CK_NAME_JOIN) "}, " operands         \
+               : CK_LIST_##n(CK_SUMS, CK_SUM_JOIN)                             \
+               : __VA_ARGS__)
+#define CK_EACH_WGMMA(...)                                                                      \
+  static_assert(sizeof(T) == 2 && (N == 8 || N == 16 || N == 32), "no such wgmma instruction"); \
+  CK_WGMMA(64, fp16, "f16", __VA_ARGS__);                                                       \
+  CK_WGMMA(128, fp16, "f16", __VA_ARGS__);                                                      \
+  CK_WGMMA(256, fp16, "f16", __VA_ARGS__);                                                      \
+  CK_WGMMA(64, bf16, "bf16", __VA_ARGS__);                                                      \
+  CK_WGMMA(128, bf16, "bf16", __VA_ARGS__);                                                     \
+  CK_WGMMA(256, bf16, "bf16", __VA_ARGS__)
 
-// Starts c += a b over 16 of k. Each warp holds 16 rows of c, laid out as for mma.
-template <class T, bool AAlongK, bool BAlongK, int N>
+// Starts c += a b, or without `Add` c = a b, over 16 of k. Each warp holds 16 rows of c, laid out
+// as for mma.
+template <class T, bool AAlongK, bool BAlongK, bool Add = true, int N>
 CK_INLINE void multiply_async(unsigned long long a, unsigned long long b,
                               Vector<float, 2> (&c)[2][N]) {
-  static_assert(sizeof(T) == 2 && (N == 8 || N == 16 || N == 32), "no such wgmma instruction");
-  CK_WGMMA(64, fp16, "f16");
-  CK_WGMMA(128, fp16, "f16");
-  CK_WGMMA(256, fp16, "f16");
-  CK_WGMMA(64, bf16, "bf16");
-  CK_WGMMA(128, bf16, "bf16");
-  CK_WGMMA(256, bf16, "bf16");
+  CK_EACH_WGMMA("%[a], %[b], %[add], 1, 1, %[at], %[bt];", [a] "l"(a), [b] "l"(b),
+                [add] "n"(int(Add)), [at] "n"(int(!AAlongK)), [bt] "n"(int(!BAlongK)));
 }
 
+// With a in registers, as mma takes it. They must not change until the product is done.
+template <class T, bool BAlongK, int N>
+CK_INLINE void multiply_async(const Vector<unsigned, 4>& a, unsigned long long b,
+                              Vector<float, 2> (&c)[2][N]) {
+  CK_EACH_WGMMA("{%[w], %[x], %[y], %[z]}, %[b], 1, 1, 1, %[bt];", [w] "r"(a[0]), [x] "r"(a[1]),
+                [y] "r"(a[2]), [z] "r"(a[3]), [b] "l"(b), [bt] "n"(int(!BAlongK)));
+}
+
+#undef CK_EACH_WGMMA
 #undef CK_COLUMNS_64
 #undef CK_LIST_64
 #undef CK_LIST_128
