@@ -1,11 +1,12 @@
 """Unchanged Hugging Face models under accelerate(), beside plain PyTorch.
 
-It needs `transformers`, and downloads the weights. On the CPU it builds the kernels that it needs,
-unless CK_KERNELS_ROOT names a build, and counts the CPU time of one thread.
+It needs `transformers`, and downloads the weights. It builds the kernels that it needs, unless
+CK_KERNELS_ROOT names a build. On one thread of the CPU it counts CPU time, and else the clock's.
 """
 
 import argparse
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -18,6 +19,8 @@ from typing import Any, NamedTuple
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TARGET_SHARE = 0.95
+OURS = "ours"
+WAYS = ("PyTorch", "`accelerate()`", '`backend="ck"`')
 TOKENS = 128
 NEW_TOKENS = 16
 SMOLLM2 = {
@@ -97,22 +100,41 @@ def load(case: Case, random_weights: bool) -> Any:
     return model_class.from_pretrained(case.hub_name)
 
 
+def label_our_calls(torch: Any) -> None:
+    """A compiled graph calls our functions directly, and the profiler would not see them."""
+    from ck_kernels import ops
+
+    def labelled(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(**arguments: Any) -> Any:
+            with torch._C._profiler._RecordFunctionFast(OURS):
+                return function(**arguments)
+
+        return call
+
+    for name in ops.__all__:
+        setattr(ops, name, labelled(getattr(ops, name)))
+
+
+def outermost_ops(event: Any) -> list[Any]:
+    if event.name.startswith("aten::") or event.name == OURS:
+        return [event]
+    return [each for child in event.cpu_children for each in outermost_ops(child)]
+
+
 def operator_times(torch: Any, run: Callable[[], Any], served: set[str], gpu: bool) -> Counter[str]:
-    """By kernel on a GPU, and else by outermost op. All that is ours is under the empty name."""
+    """By kernel on a GPU, and else by outermost op. The ops in `served` count as OURS."""
     activity = torch.profiler.ProfilerActivity
     with torch.profiler.profile(activities=[activity.CUDA if gpu else activity.CPU]) as profile:
         run()
     times: Counter[str] = Counter()
     for event in profile.events():
         if gpu:
-            times["" if event.name.startswith("ck_") else event.name[:60]] += event.device_time
+            times[OURS if event.name.startswith("ck_") else event.name[:60]] += event.device_time
         elif event.cpu_parent is None:
-            declined = any(child.name == event.name for child in event.cpu_children)
-            ours = event.name.replace("::", ".") in served and not declined
-            # The copies and views around a kernel are PyTorch's.
-            own = event.self_cpu_time_total if ours else 0
-            times[""] += own
-            times[event.name] += event.cpu_time_total - own
+            for op in outermost_ops(event):
+                name = op.name.replace("::", ".")
+                times[OURS if name in served else name] += op.cpu_time_total
     return times
 
 
@@ -125,7 +147,7 @@ def measure(torch: Any, name: str, options: argparse.Namespace) -> bool:
     with torch.device(options.device):
         model = load(case, options.random_weights).to(options.device, dtype).eval()
     inputs = Inputs(torch, options.batch, options.device, dtype)
-    clock = time.perf_counter if gpu else time.process_time
+    clock = time.process_time if options.threads == 1 and not gpu else time.perf_counter
 
     def timed(model: Any, context: Callable[[], Any]) -> tuple[float, Any, Any]:
         start = clock()
@@ -140,20 +162,28 @@ def measure(torch: Any, name: str, options: argparse.Namespace) -> bool:
         ways.append((torch.compile(model, backend="ck"), contextlib.nullcontext))
     (_, expected, _), *ours = [timed(*way) for way in ways]
     report, scale = ours[0][2], expected.abs().max()
-    error = max(float((logits - expected).abs().max() / scale) for _, logits, _ in ours)
+    errors = [float((logits - expected).abs().max() / scale) for _, logits, _ in ours]
     # They take turns, to share noise.
     rounds = [[timed(*way)[0] for way in ways] for _ in range(options.rounds)]
-    ratios = [[each[way] / each[0] for each in rounds] for way in range(1, len(ways))]
-    times = operator_times(torch, lambda: timed(*ways[1]), set(report.served), gpu)
-    share = times[""] / times.total()
-    others = [f"{op} {spent / times.total():.1%}" for op, spent in times.most_common(5) if op]
-    cells = [name, f"{error:.0e}", f"{share:.1%}", ", ".join(others[:3])]
-    cells.append(f"{statistics.median(each[0] for each in rounds) * 1e3:.1f} ms")
-    cells += [f"{statistics.median(each):.2f} (worst {max(each):.2f})" for each in ratios]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    plain = f"{statistics.median(each[0] for each in rounds) * 1e3:.1f} ms"
+    for index, way in enumerate(ways):
+        cells = [name, WAYS[index]]
+        if index:
+            ratios = [each[index] / each[0] for each in rounds]
+            cells += [f"{errors[index - 1]:.0e}"]
+            cells += [f"{statistics.median(ratios):.2f} (worst {max(ratios):.2f})"]
+        else:
+            cells += ["", plain]
+        if options.shares and (index or not gpu):
+            served = set(report.served) if index < 2 else set()
+            times = operator_times(torch, functools.partial(timed, *way), served, gpu)
+            total, own = times.total(), times.pop(OURS, 0)
+            others = (f"{op} {spent / total:.1%}" for op, spent in times.most_common(3))
+            cells += [f"{own / total:.1%}", ", ".join(others)]
+        print(f"| {' | '.join(cells)} |", flush=True)
     if report.left:
         print(report, file=sys.stderr)
-    return error < (1e-3 if options.dtype == "fp32" else 0.1)
+    return all(error < (1e-3 if options.dtype == "fp32" else 0.1) for error in errors)
 
 
 def main() -> None:
@@ -162,20 +192,24 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="as PyTorch names it")
     parser.add_argument("--dtype", default="fp32", choices=["fp32", "fp16", "bf16"])
     parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--threads", type=int, help="default: PyTorch's")
+    parser.add_argument("--no-shares", dest="shares", action="store_false", help="do not profile")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--compile", action="store_true", help='also time backend="ck"')
     parser.add_argument("--random-weights", action="store_true", help="download nothing")
     options = parser.parse_args()
     if unknown := set(options.models) - set(CASES):
         parser.error(f"unknown model {min(unknown)}; there are {', '.join(CASES)}")
-    os.environ["CK_NUM_THREADS"] = "1"
     if "CK_KERNELS_ROOT" not in os.environ:
         os.environ["CK_KERNELS_ROOT"] = build(options.dtype, options.device)
     import torch
 
-    torch.set_num_threads(1)
-    head = ["Model", "Error", f"On our kernels (target {TARGET_SHARE:.0%})", "Most of the rest"]
-    head += ["PyTorch", "`accelerate()` / PyTorch (target 1)", *["Compiled"] * options.compile]
+    torch.set_num_threads(options.threads or torch.get_num_threads())
+    if options.compile and options.shares:
+        label_our_calls(torch)
+    head = ["Model", "Run by", "Error", "Time, or its ratio to PyTorch's (target 1)"]
+    if options.shares:
+        head += [f"In ops that we serve (target {TARGET_SHARE:.0%})", "Most of the rest"]
     print(f"| {' | '.join(head)} |\n|{' --- |' * len(head)}")
     with torch.no_grad():
         wrong = [name for name in options.models or CASES if not measure(torch, name, options)]
