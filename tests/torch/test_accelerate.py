@@ -44,10 +44,32 @@ def test_a_model_trains(accelerate, networks, mixer):
 
 def test_the_results_are_our_kernels(ck, torch, accelerate):
     a, b = torch.randn(2, 300, 300)
-    assert not torch.equal(ck.gemm(a, b), a @ b)
-    with accelerate():
-        assert torch.equal(a @ b, ck.gemm(a, b))
-        assert torch.equal(b @ a, ck.gemm(b, a))
+    with torch.profiler.profile() as profile, accelerate():
+        found = [a @ b, b @ a]
+    assert "aten::mm" not in {event.name for event in profile.events()}
+    assert all(map(torch.equal, found, [ck.gemm(a, b), ck.gemm(b, a)]))
+
+
+SCRIPT = """
+import os, sys, torch
+torch.set_num_threads(3)
+x = torch.ones(500, 500)
+x.sin()  # PyTorch starts its threads
+before = set(os.listdir("/proc/self/task"))
+print(sys.argv[1:], (x @ x).min().item(), set(os.listdir("/proc/self/task")) - before, flush=True)
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+os._exit(int((x @ x)[0, 0]) // 100)
+"""
+
+
+def test_an_unchanged_script_runs_on_pytorchs_threads_and_forks(ck, tmp_path, monkeypatch):
+    monkeypatch.setenv("CK_NUM_THREADS", "3")
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+    command = [sys.executable, "-m", "ck_kernels.torch", "--missing=error", script, "--missing"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert (result.stdout, result.returncode) == ("['--missing'] 500.0 set()\n", 5), result.stderr
+    assert result.stderr.split()[-4:] == ["aten.matmul", "1", "0", "0"]
 
 
 def test_autocast_comes_first(torch, accelerate, networks, place):
@@ -172,7 +194,8 @@ def test_compile_fuses_nothing_that_would_change_a_result(torch, accelerate, net
             b @ b + a.double(),
         )
 
-    inputs = [torch.randn(shape) for shape in ((4, 4), (4, 4), (2, 4, 4), (4, 4, 1), (4,))]
+    shapes = ((4, 4), (4, 4), (2, 4, 4), (4, 4, 1), (4,))
+    inputs = [torch.randint(-9, 10, shape).float() for shape in shapes]  # whose sums are exact
     networks.assert_near(torch.compile(function, backend="ck")(*inputs), function(*inputs))
 
 
