@@ -97,6 +97,13 @@ typedef struct ck_device_info {
 // this changes nothing.
 CK_API ck_status ck_set_hip_path(const char* folders);
 
+// From now on CPU kernels run on the threads of the program's OpenMP runtime, and on no more than
+// it would use. Pass its GOMP_parallel, which GNU's, LLVM's and Intel's all have, and its
+// omp_get_max_threads; or two nulls, for the library's own threads again.
+typedef void (*ck_openmp_parallel)(void (*body)(void*), void* data, unsigned threads,
+                                   unsigned flags);
+CK_API ck_status ck_use_openmp(ck_openmp_parallel parallel, int (*max_threads)(void));
+
 // Opens the platform's driver. Without a driver or a device, `count` is zero and the status is
 // CK_NO_DEVICE, with the reason.
 CK_API ck_status ck_device_count(int32_t platform, int32_t* count);

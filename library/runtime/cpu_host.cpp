@@ -4,8 +4,10 @@
 #include <new>
 
 #include "cpu/buffer.hpp"
+#include "cpu/in_place_product.hpp"
 #include "cpu/loops.hpp"
 #include "cpu/machine.hpp"
+#include "cpu/openmp.hpp"
 #include "cpu/product.hpp"
 #include "cpu/thread_pool.hpp"
 #include "per_thread.hpp"
@@ -27,7 +29,9 @@ const cpu::Loops& loops_for([[maybe_unused]] InstructionSet set) {
 class Call final : public cpu::Context {
  public:
   explicit Call(const cpu::Machine& machine)
-      : loops_(loops_for(machine.instruction_set)), threads_(machine.threads) {
+      : loops_(loops_for(machine.instruction_set)),
+        threads_(cpu::within_openmp(machine.threads)),
+        bf16_pairs_(machine.bf16_pairs) {
     instruction_set = machine.instruction_set;
     float_routines = &loops_.floats.routines;
     double_routines = &loops_.doubles.routines;
@@ -54,6 +58,7 @@ class Call final : public cpu::Context {
     cpu::multiply(product, loops_.doubles, *this, threads_);
   }
   void multiply(const cpu::Product<float, float>& product) noexcept override {
+    if (cpu::InPlaceProduct(product, loops_, threads_).try_run(*this, bf16_pairs_)) return;
     cpu::multiply(product, loops_.floats, *this, threads_);
   }
   void multiply(const cpu::Product<float, int>& product) noexcept override {
@@ -65,13 +70,14 @@ class Call final : public cpu::Context {
  private:
   const cpu::Loops& loops_;
   int threads_;
+  bool bf16_pairs_;
   cpu::Buffer workspace_;
   std::atomic<bool> out_of_memory_ = false;
 };
 
 }  // namespace
 
-int cpu_threads() { return cpu::machine().threads; }
+int cpu_threads() { return cpu::within_openmp(cpu::machine().threads); }
 
 const char* cpu_instruction_set() { return cpu::name_of(cpu::machine().instruction_set); }
 

@@ -44,6 +44,18 @@ def products():
                 layout = layouts[(turn + index) % (3 if tile == "dot" else 4)]
                 chosen = instance("gemm", dtype, layout=layout, tile=tile)
                 yield chosen, product(chosen, *shape)
+    # A layer's weights are read in place: past a vector, a strip, a panel and a task's rows.
+    for dtype in ("fp32", "fp16", "bf16"):
+        for layout, tile, *shape in [
+            ("mk_nk", "dot", 1, 2203, 530),
+            ("mk_nk", "dot", 3, 67, 75),
+            ("mk_kn", "flat", 1, 2203, 530),
+            ("mk_kn", "flat", 4, 67, 75),
+            ("mk_nk", "wide", 139, 197, 530),
+            ("mk_nk", "wide", 33, 67, 76),
+        ]:
+            chosen = instance("gemm", dtype, layout=layout, tile=tile)
+            yield chosen, product(chosen, *shape)
     for dtype in ("fp8", "bf8"):
         chosen = instance("gemm", dtype, layout="km_nk")
         yield chosen, product(chosen, *shapes[0])

@@ -98,6 +98,12 @@ enum class Tile : int {
   flat = 4,  // two rows of four vectors, for a result of a few rows
 };
 
+// A matrix as it lies in memory. Its rows are m or n, and its columns are k.
+struct Stored {
+  Block<const void> block;
+  Storage storage;
+};
+
 // `entries` products c[m, n] = a[m, k] b[k, n], of matrices that need not exist in memory. The
 // callbacks run on several threads at once.
 template <class Real, class Sum>
@@ -115,6 +121,7 @@ struct Product {
   offset_t m, n, k;
   index_t entries;
   Tile tile;
+  Stored a = {}, b = {};  // where the one entry has such matrices; else their data is null
 };
 
 // One call's access to the runtime. When memory runs out, the remaining tasks and products are

@@ -9,7 +9,7 @@ namespace ck::cpu {
 // which Product describes.
 template <class Input, class Kernel>
 void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries, offset_t m,
-              offset_t n, offset_t k) {
+              offset_t n, offset_t k, const Stored& a = {}, const Stored& b = {}) {
   using Real = real_t<Input>;
   using Sum = accumulator_t<Input>;
   const auto pack_a = [](const void* self, index_t entry, Range rows, Range depth,
@@ -24,7 +24,8 @@ void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries
                          const Block<const Sum>& sums) {
     static_cast<const Kernel*>(self)->finish(entry, rows, columns, sums);
   };
-  context.multiply(Product<Real, Sum>{&kernel, pack_a, pack_b, finish, m, n, k, entries, tile});
+  context.multiply(
+      Product<Real, Sum>{&kernel, pack_a, pack_b, finish, m, n, k, entries, tile, a, b});
 }
 
 }  // namespace ck::cpu

@@ -23,7 +23,8 @@ struct gemm {
   static void run(const GemmArguments& arguments, Context& context) {
     const gemm kernel{arguments, context};
     multiply<A>(context, kernel, Tile(Instance::tile_n), arguments.batch, arguments.m, arguments.n,
-                arguments.k);
+                arguments.k, kernel.stored<A>(arguments.a, false),
+                kernel.stored<B>(arguments.b, true));
     if constexpr (requires { requires Instance::statistics != 0; }) {
       for_each_item(context, arguments.m, arguments.n, 0,
                     [&](offset_t row, void*) { kernel.take_statistics(row); });
@@ -48,6 +49,13 @@ struct gemm {
   }
 
  private:
+  template <class T>
+  CK_INLINE Stored stored(const MatrixOperand& operand, bool turned) const {
+    if (arguments.batch != 1) return {};
+    const Block<const void> matrix{operand.data, operand.row_stride, operand.column_stride};
+    return {turned ? transposed(matrix) : matrix, storage_of<T>()};
+  }
+
   template <class T>
   CK_INLINE Block<T> block(const MatrixOperand& operand, index_t entry, Range rows,
                            Range columns) const {

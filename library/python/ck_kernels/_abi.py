@@ -104,6 +104,7 @@ InstanceList = POINTER(POINTER(Instance))
 # ctypes passes soonest when there is no prototype to check.
 ARGUMENT_TYPES: Final[dict[str, tuple[Any, ...]]] = {
     "ck_set_hip_path": (c_char_p,),
+    "ck_use_openmp": (c_void_p, c_void_p),
     "ck_device_count": (c_int32, POINTER(c_int32)),
     "ck_get_device": (c_int32, POINTER(POINTER(DeviceInfo))),
     "ck_allocate": (c_int32, c_size_t, POINTER(c_void_p)),

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cpu/openmp.hpp"
 #include "device.hpp"
 #include "drivers/hip_search.hpp"
 
@@ -27,6 +28,10 @@ void nothing() {}
 ck_status ck_set_hip_path(const char* folders) {
   // An earlier one is not freed, as another thread may be reading it.
   return guarded([&] { given_hip_path = new std::string(&required(folders, "folders")); });
+}
+
+ck_status ck_use_openmp(ck_openmp_parallel parallel, int (*max_threads)(void)) {
+  return guarded([&] { ck::cpu::use_openmp(parallel, max_threads); });
 }
 
 ck_status ck_device_count(int32_t platform, int32_t* count) {

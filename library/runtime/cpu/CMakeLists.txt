@@ -4,7 +4,8 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" CK_HOST_IS_X86_64)
 
 add_library(ck_cpu_host OBJECT
-  ../cpu_host.cpp cgroup.cpp loops_baseline.cpp machine.cpp product.cpp thread_pool.cpp)
+  ../cpu_host.cpp cgroup.cpp loops_baseline.cpp machine.cpp openmp.cpp product.cpp
+  thread_pool.cpp)
 target_compile_features(ck_cpu_host PRIVATE cxx_std_20)
 target_compile_definitions(ck_cpu_host PRIVATE CK_PLATFORM_CPU=1)
 target_include_directories(ck_cpu_host PRIVATE "${CK_INCLUDE_DIR}")

@@ -37,10 +37,41 @@ struct RealLoops {
   TileLoop<Real> wide, flat, dot;
 };
 
+// c = a b for a few rows of a, on b as it lies.
+struct ThinProduct {
+  static constexpr int max_rows = 4;
+
+  const float* a;  // one row or max_rows of them, each `depth` long
+  const void* b;
+  offset_t b_stride;  // of its axis that is not contiguous
+  float* c;           // as many rows, each `columns` long
+  index_t rows, columns, depth;
+};
+
+// c' = b' a', on lines of b as they lie. Elements are words of 32 bits: a float, or two bf16.
+struct LineProduct {
+  const float* a;  // panels of `depth` by InPlaceLoops::panel_rows
+  const float* b;
+  offset_t b_stride;
+  float* c;  // `lines` by `rows`
+  index_t rows, lines, depth;
+};
+
+struct InPlaceLoops {
+  // By b's Storage, and null for those that are better packed.
+  void (*along_k[int(Storage::count)])(const ThinProduct& product);
+  void (*along_n[int(Storage::count)])(const ThinProduct& product);
+
+  int least_lines, row_step, panel_rows;
+  void (*floats)(const LineProduct& product);
+  void (*bf16_pairs)(const LineProduct& product);  // needs Machine::bf16_pairs
+};
+
 struct Loops {
   RealLoops<float> floats;
   RealLoops<double> doubles;
   BlockRoutines blocks;
+  InPlaceLoops in_place;
 };
 
 namespace baseline {

@@ -87,6 +87,15 @@ InstructionSet find_instruction_set() {
   refuse("CK_CPU_ISA", "baseline, avx2 or avx512");
 }
 
+bool has_bf16_pairs() {
+#ifdef __x86_64__
+  unsigned eax, ebx, ecx, edx;
+  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVX512BF16);
+#else
+  return false;
+#endif
+}
+
 // No lock, which a fork could leave held: threads that race here find the same answer.
 alignas(sizeof(Machine)) std::atomic<Machine> known;
 [[maybe_unused]] const int forgets_at_fork =
@@ -96,8 +105,9 @@ alignas(sizeof(Machine)) std::atomic<Machine> known;
 
 Machine machine() {
   Machine found = known;
-  if (found.threads == 0) known = found = {find_threads(), find_instruction_set()};
-  return found;
+  if (found.threads != 0) return found;
+  const InstructionSet set = find_instruction_set();
+  return known = {set, short(find_threads()), set == InstructionSet::avx512 && has_bf16_pairs()};
 }
 
 const char* name_of(InstructionSet set) {

@@ -6,8 +6,9 @@
 namespace ck::cpu {
 
 struct Machine {
-  int threads;
   InstructionSet instruction_set;
+  short threads;
+  bool bf16_pairs;  // whether to multiply bf16 with the dot product of AVX512-BF16
 };
 
 // Found at the first call, and again in a forked child, which often narrows its affinity. Throws

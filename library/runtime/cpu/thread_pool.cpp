@@ -9,6 +9,8 @@
 #include <mutex>
 #include <new>
 
+#include "openmp.hpp"
+
 namespace ck::cpu {
 namespace {
 
@@ -129,6 +131,7 @@ Pool* pool() {
 }  // namespace
 
 void run_on_pool(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
+  if (run_on_openmp(count, threads, body, closure)) return;
   Job job{body, closure, count};
   if (Pool* shared = pool()) {
     shared->run(job, static_cast<int>(count < threads ? count : threads) - 1);

@@ -6,7 +6,7 @@ It also defines `torch.ops.ck.NAME` for every op, and the backend "ck" of torch.
 import contextlib
 
 from ck_kernels._errors import PackError
-from ck_kernels.torch import backend, operators
+from ck_kernels.torch import backend, operators, threads
 from ck_kernels.torch.acceleration import accelerate
 from ck_kernels.torch.reports import FallbackWarning, Report
 
@@ -15,3 +15,4 @@ __all__ = ["FallbackWarning", "Report", "accelerate"]
 backend.register()
 with contextlib.suppress(PackError):  # the mapping needs no runtime; accelerate() will say so
     operators.define_all()
+    threads.share()

@@ -7,6 +7,7 @@
 
 #include "../loops.hpp"
 #include "blocks.hpp"
+#include "in_place_tiles.hpp"
 #include "softmax_step.hpp"
 #include "spans.hpp"
 #include "tiles.hpp"
@@ -48,11 +49,32 @@ constexpr RealLoops<Real> make_real_loops() {
           {Dot::blocking, Dot::run}};
 }
 
+template <int Lanes>
+constexpr InPlaceLoops make_in_place_loops() {
+  using Floats = LineTile<Lanes, false>;
+  InPlaceLoops loops{.least_lines = Floats::lines,
+                     .row_step = Lanes,
+                     .panel_rows = Floats::panel_rows,
+                     .floats = Floats::run};
+  const auto add = [&loops]<class T>(Storage storage, T) {
+    loops.along_k[int(storage)] = ThinTile<T, Lanes>::along_k;
+    loops.along_n[int(storage)] = ThinTile<T, Lanes>::along_n;
+  };
+  add(Storage::real, float{});
+  add(Storage::bf16, dtype::bf16{});
+  if constexpr (has_conversion<dtype::fp16, Lanes>) add(Storage::fp16, dtype::fp16{});
+#ifdef __AVX512F__
+  loops.bf16_pairs = LineTile<Lanes, true>::run;
+#endif
+  return loops;
+}
+
 template <int Bytes>
 constexpr Loops make_loops() {
   return {make_real_loops<float, Bytes>(),
           make_real_loops<double, Bytes>(),
-          {UnpackedProduct<Bytes / sizeof(float)>::run, SoftmaxStep<Bytes / sizeof(float)>::run}};
+          {UnpackedProduct<Bytes / sizeof(float)>::run, SoftmaxStep<Bytes / sizeof(float)>::run},
+          make_in_place_loops<Bytes / sizeof(float)>()};
 }
 
 }  // namespace

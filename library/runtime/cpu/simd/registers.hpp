@@ -76,6 +76,11 @@ CK_INLINE native_t<Real, N> load(const T* from) {
   } else if constexpr (is_same<T, dtype::int8> && N == 8) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
 #endif
+#ifdef __AVX512F__
+  } else if constexpr (is_same<T, dtype::bf16> && N == 16) {
+    const auto bits = _mm512_maskz_cvtepu16_epi32(0xffff, load_bytes<__m256i>(from));
+    return V(native_t<unsigned, N>(bits) << 16);
+#endif
   } else if constexpr (is_same<T, dtype::bf16>) {
     const auto bits = load_bytes<native_t<unsigned short, N>>(from);
     return V(__builtin_convertvector(bits, native_t<unsigned, N>) << 16);

@@ -1,0 +1,55 @@
+#include "openmp.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "../float_mode.hpp"
+
+namespace ck::cpu {
+namespace {
+
+std::atomic<ck_openmp_parallel> start_team;
+std::atomic<int (*)()> team_size;
+
+// GNU's runtime would wait in a forked child for threads that it no longer has.
+[[maybe_unused]] const int abandons_at_fork =
+    pthread_atfork(nullptr, nullptr, [] { start_team = nullptr; });
+
+struct Job {
+  LoopBody body;
+  const void* closure;
+  offset_t count;
+  std::atomic<int> places;
+  std::atomic<offset_t> next_index = 0;
+};
+
+void take_part(void* data) {
+  Job& job = *static_cast<Job*>(data);
+  if (job.places-- <= 0) return;
+  const runtime::DefaultFloatMode mode;
+  for (offset_t index; (index = job.next_index++) < job.count;) job.body(job.closure, index);
+}
+
+}  // namespace
+
+void use_openmp(ck_openmp_parallel parallel, int (*max_threads)()) {
+  team_size = max_threads;
+  start_team = parallel;
+}
+
+int within_openmp(int threads) {
+  const auto size = team_size.load();
+  return size ? std::min(threads, size()) : threads;
+}
+
+bool run_on_openmp(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
+  const auto parallel = start_team.load();
+  if (!parallel) return false;
+  Job job{body, closure, count, threads};
+  parallel(take_part, &job, 0, 0);  // the whole team: a smaller one would end the other threads
+  return true;
+}
+
+}  // namespace ck::cpu
