@@ -109,6 +109,22 @@ def test_what_is_left_has_a_reason(torch, accelerate):
     assert report.reasons["aten.scaled_dot_product_attention"] == ["it has dropout"]
 
 
+def test_pytorchs_own_fused_layers_are_served_or_reported(torch, accelerate, networks):
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, activation="gelu", batch_first=True).eval()
+    recurrent, x = torch.nn.LSTM(16, 4), torch.randn(2, 5, 16)
+
+    def run():
+        return recurrent(layer(x))[0], torch.mm(x[0], x[1].T, out=torch.empty(5, 5))
+
+    with torch.no_grad():
+        with accelerate("error") as report:
+            found = run()
+        networks.assert_near(found, run())
+    assert report.served["aten._addmm_activation"] == 1
+    assert report.reasons["aten.mkldnn_rnn_layer"] == ["it is a whole recurrent layer"]
+    assert report.reasons["aten.mm"] == ["it writes to a given tensor"]
+
+
 def test_transforms_and_tangents_stay_right(torch, accelerate):
     x, forward_ad = torch.ones(2, 4, 4), torch.autograd.forward_ad
     with accelerate("error") as report:

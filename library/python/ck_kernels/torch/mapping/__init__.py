@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
 from ck_kernels.torch.calls import Call
-from ck_kernels.torch.mapping import attention, convolutions, norms, pools, products
+from ck_kernels.torch.mapping import attention, convolutions, norms, pools, products, unserved
 from ck_kernels.torch.mapping.rules import Left
 
 __all__ = ["TABLE", "Call", "Left", "translate"]
@@ -21,6 +21,7 @@ TABLE: Final[dict[Any, Callable[..., Call]]] = {
     **attention.TABLE,
     **norms.TABLE,
     **pools.TABLE,
+    **unserved.TABLE,
 }
 
 

@@ -37,7 +37,8 @@ def convolution(
     require(bias is None or bias.shape == (channels,))
     require(input.shape[1] == (weight.shape[0] if transposed else weight.shape[1] * groups))
     shared = {"bias": bias, **axes, "groups": groups}
-    wanted = memory_format(input, weight)
+    # Most of PyTorch's transposed kernels for three dimensions know only one memory format.
+    wanted = torch.contiguous_format if transposed and dims == 3 else memory_format(input, weight)
 
     def finish(result: Tensor) -> Tensor:
         return result.contiguous(memory_format=wanted)

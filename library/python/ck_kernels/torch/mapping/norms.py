@@ -108,6 +108,10 @@ def softmax(self: Tensor, dim: int, dtype: Any = None) -> Call:
     return Call("softmax", {"x": x.contiguous(), "axis": dim})
 
 
+def decomposed_softmax(self: Tensor, dim: int, half_to_float: bool) -> Call:
+    return softmax(self, dim, torch.float32 if half_to_float else None)
+
+
 _aten: Final = torch.ops.aten
 TABLE: Final[dict[Any, Any]] = {
     _aten.layer_norm.default: layer_norm,
@@ -116,4 +120,5 @@ TABLE: Final[dict[Any, Any]] = {
     _aten.group_norm.default: group_norm,
     _aten.instance_norm.default: instance_norm,
     _aten.softmax.int: softmax,
+    _aten._softmax.default: decomposed_softmax,
 }

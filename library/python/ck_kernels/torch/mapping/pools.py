@@ -48,7 +48,9 @@ def avg_pool(
 ) -> Call:
     axes = {"window": kernel_size, "stride": stride or kernel_size, "padding": padding}
     divisor = {"count_include_pad": count_include_pad, "divisor_override": divisor_override}
-    return _pool("avg_pool", dims, self, axes, ceil_mode=ceil_mode, **divisor)
+    call = _pool("avg_pool", dims, self, axes, ceil_mode=ceil_mode, **divisor)
+    # In three dimensions, PyTorch's result has no other memory format.
+    return call._replace(finish=lambda y: call.finish(y).contiguous()) if dims == 3 else call
 
 
 def adaptive_avg_pool(dims: int, self: Tensor, output_size: Sequence[int]) -> Call:

@@ -76,6 +76,11 @@ def mv(self: Tensor, vec: Tensor) -> Call:
     return matmul(self, vec)
 
 
+def dot(self: Tensor, tensor: Tensor) -> Call:
+    require(self.ndim == tensor.ndim == 1)
+    return matmul(self, tensor)
+
+
 def bmm(self: Tensor, mat2: Tensor) -> Call:
     require(self.ndim == mat2.ndim == 3 and self.shape[0] == mat2.shape[0])
     return matmul(self, mat2)
@@ -93,6 +98,22 @@ def addmm(self: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Any = 1, alpha: Any
     return _with_term(self, mat1, mat2, beta, alpha)
 
 
+def addmv(self: Tensor, mat: Tensor, vec: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Call:
+    require(mat.ndim == 2 and vec.ndim == 1 and self.ndim <= 1)
+    call = addmm(self, vec.unsqueeze(0), mat.t(), beta=beta, alpha=alpha)
+    return call._replace(finish=lambda row: row.squeeze(0))
+
+
+def addmm_activation(
+    self: Tensor, mat1: Tensor, mat2: Tensor, *, use_gelu: bool = False, **factors: Any
+) -> Call:
+    """What nn.TransformerEncoderLayer calls in inference."""
+    call = addmm(self, mat1, mat2, **factors)
+    require(call.arguments["epilogue"] == "bias", "it has both factors and an activation")
+    epilogue = "bias_gelu" if use_gelu else "bias_relu"
+    return call._replace(arguments={**call.arguments, "epilogue": epilogue})
+
+
 def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Call:
     alike(batch1, batch2, self)
     require(batch1.ndim == batch2.ndim == 3 and batch1.shape[0] == batch2.shape[0])
@@ -105,6 +126,9 @@ TABLE: Final[dict[Any, Any]] = {
     _aten.matmul.default: matmul,
     _aten.mm.default: mm,
     _aten.mv.default: mv,
+    _aten.dot.default: dot,
+    _aten.addmv.default: addmv,
+    _aten._addmm_activation.default: addmm_activation,
     _aten.bmm.default: bmm,
     _aten._int_mm.default: int_mm,
     _aten.addmm.default: addmm,
