@@ -11,11 +11,12 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from buildcfg.inputs.targets.table import UNIT_EXTENSIONS
-
 _RECORD = "CMakeFiles/buildcfg-products.json"
 _PRODUCTS = (
-    *(f"generated/packs/*/*{ending}" for ending in (*UNIT_EXTENSIONS, "index.txt")),
+    *(
+        f"generated/packs/*/*{ending}"
+        for ending in (".hsaco", ".cubin", ".ptx", ".so", "index.txt")
+    ),
     *("objects/*.o", "runtime/**/*.o", "profiler/**/*.o"),
     *("runtime/libck_kernels.so*", "profiler/ck-profiler"),
 )
