@@ -32,6 +32,7 @@ class Places:
     def __init__(self, catalog: Catalog, ledger: Ledger) -> None:
         self.catalog, self.ledger = catalog, ledger
         self.root = catalog.root.resolve()
+        self._above = {self.root, *self.root.parents}
         self._at: dict[Path, list[Instance]] = defaultdict(list)
         self._named: dict[str, list[Instance]] = defaultdict(list)
         for instance in catalog.instances:
@@ -49,25 +50,24 @@ class Places:
         )
 
     def is_generated(self, path: Path) -> bool:
-        relative = os.path.relpath(path, self.root)
         globs = (
             f"*/{glob.strip('/')}{end}" for glob in self.catalog.generated for end in ("", "/*")
         )
         if str(path) in self.ledger.generated or any(fnmatchcase(str(path), g) for g in globs):
             return True
-        if self._is_copy(path):
-            return False
-        own_folders = [parent for parent in path.parents if not self.root.is_relative_to(parent)]
-        if _OTHER_PROJECTS.intersection(Path(relative).parts) or any(
-            (folder / ".git").exists() for folder in own_folders
-        ):
-            return False
+        own_folders = [parent for parent in path.parents if parent not in self._above]
         # A folder beside the tree's top is no build folder merely by its name, as /build may be.
         named = own_folders[:-1] if own_folders and len(own_folders[-1].parts) <= 2 else own_folders
-        return (
+        # Build tools ask about thousands of sources, so the dearer tests come last.
+        likely = (
             path.stat().st_mtime_ns >= self.ledger.started
             or any(_BUILD_FOLDER.fullmatch(folder.name) for folder in named)
             or any((folder / name).exists() for folder in own_folders for name in _BUILD_FILES)
+        )
+        return likely and not (
+            _OTHER_PROJECTS.intersection(Path(os.path.relpath(path, self.root)).parts)
+            or any((folder / ".git").exists() for folder in own_folders)
+            or self._is_copy(path)
         )
 
     def instances(self, path: Path) -> list[Instance]:
