@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from buildcfg.base.errors import InputError
 from buildcfg.base.files import write_file, write_tree
 from buildcfg.base.version import VERSION, commit, source_root
 from buildcfg.build.build_files import NINJA_FILE, cmake_list, cmake_recipes, ninja_recipes
@@ -37,12 +36,7 @@ class Tools:
 
 
 def find_tools(plan: Plan, compiler: str = "", cache: str = "", distcc_hosts: str = "") -> Tools:
-    if plan.catalog.external:
-        raise InputError(
-            f"the catalog {plan.catalog.name} lists another project's sources, which buildcfg "
-            "does not compile",
-            hint="its own CMake builds them: see `buildcfg sources` and docs/other-libraries.md",
-        )
+    plan.catalog.require_own()
     gpu = find_toolchain(plan.targets, compiler)
     return Tools(gpu, find_launcher(cache, distcc_hosts), compiler_setting(compiler))
 

@@ -15,16 +15,14 @@ from buildcfg.selection.macros import defined_macros
 from buildcfg.selection.plan import Plan
 
 MOVED_HINT = "if the tree has changed or moved, run `buildcfg scan` on it again"
+_NAMING_HINT = 'put catalog = "FILE" into ck.toml; `buildcfg scan DIR --out FILE` drafts one'
 
 Sources = Mapping[str, tuple[str, ...]]  # each file's targets
 
 
-def require_foreign(catalog: Catalog) -> None:
+def require_foreign(catalog: Catalog, hint: str = _NAMING_HINT) -> None:
     if not catalog.external:
-        raise InputError(
-            "no catalog of source files is named",
-            hint='put catalog = "FILE" into ck.toml; `buildcfg scan DIR --out FILE` drafts one',
-        )
+        raise InputError("no catalog of source files is named", hint=hint)
 
 
 def selected_sources(plan: Plan, shard: Shard | None = None) -> Sources:

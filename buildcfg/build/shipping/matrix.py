@@ -88,15 +88,11 @@ def gitlab_pipeline(jobs: Sequence[Job]) -> str:
     return "\n".join([*lines, *_gitlab_job("gather", gather, "dist/, site/")])
 
 
-def in_checkout() -> bool:
-    return source_root() == Path.cwd().resolve()
-
-
 def _install() -> str:
     """In a checkout of ck-kernels, the tool is there and needs only its dependencies."""
     project = pyproject()["project"]
     tools = [*project["dependencies"], *project["optional-dependencies"]["build"]]
-    wanted = tools if in_checkout() else ["-r", str(REQUIREMENTS)]
+    wanted = tools if source_root() == Path.cwd().resolve() else ["-r", str(REQUIREMENTS)]
     return f"python -m pip install {shlex.join(wanted)}"
 
 

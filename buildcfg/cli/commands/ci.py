@@ -36,9 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     if config.path is None:
         hint = "run this at the top of the repository; `buildcfg init` writes one"
         raise InputError("there is no ck.toml here, so CI would not know what to build", hint=hint)
-    if config.catalog.external:
-        hint = "its own build does: `buildcfg matrix` prints the jobs for that"
-        raise InputError("buildcfg does not compile another project's catalog", hint=hint)
+    config.catalog.require_own()
     for preset in config.ci.presets or [None]:
         resolve(load(preset=preset, environ={}))
     path = arguments.out or Path(PIPELINES[arguments.format])

@@ -103,11 +103,12 @@ def _from_flags(arguments: argparse.Namespace) -> str:
 
 def _for_client(arguments: argparse.Namespace) -> str:
     from buildcfg.foreign.clients.client_config import ClientConfig
+    from buildcfg.foreign.file_lists import require_foreign
 
     config = load_config(argparse.Namespace(**vars(arguments), config=os.devnull), environ={})
-    if not config.catalog.external:
-        hint = "name one with --catalog; for a client of ck-kernels, use --from-trace"
-        raise InputError("--for-client needs the catalog of another library", hint=hint)
+    require_foreign(
+        config.catalog, "name one with --catalog; for a client of ck-kernels, use --from-trace"
+    )
     client = ClientConfig(config.catalog, arguments.for_client, arguments.library or ())
     plan = _plan(arguments)
     rules = client.rules(plan)

@@ -5,13 +5,7 @@ import os
 
 from buildcfg.base.errors import InputError
 from buildcfg.build.shards import MOST_SHARDS
-from buildcfg.build.shipping.matrix import (
-    REQUIREMENTS,
-    github_matrix,
-    gitlab_pipeline,
-    in_checkout,
-    jobs_of,
-)
+from buildcfg.build.shipping.matrix import REQUIREMENTS, github_matrix, gitlab_pipeline, jobs_of
 from buildcfg.cli.options import add_selection, load_config, print_notes, resolve_plan
 
 
@@ -39,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "github":
         print(github_matrix(jobs))
     else:
-        print(gitlab_pipeline(jobs))
-        if not (config.catalog.external or in_checkout() or REQUIREMENTS.is_file()):
+        print(pipeline := gitlab_pipeline(jobs))
+        if str(REQUIREMENTS) in pipeline and not REQUIREMENTS.is_file():
             print_notes([f"the jobs install {REQUIREMENTS}, which `buildcfg ci` writes"])
     return 0

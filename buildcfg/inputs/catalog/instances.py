@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from buildcfg.base.errors import InputError
 from buildcfg.inputs.catalog.axes import RESERVED, TAG, TILE, Axes, in_order
 from buildcfg.inputs.catalog.masks import Mask, mask_of, masks_by, positions_by, positions_of, union
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration
@@ -155,6 +156,15 @@ class Catalog:
     def targets(self) -> Mapping[str, Target]:
         """All that a configuration may name."""
         return KNOWN_TARGETS if self.external else TARGETS
+
+    def require_own(self) -> None:
+        if self.external:
+            raise InputError(
+                f"the catalog {self.name} lists another project's sources, which buildcfg "
+                "does not compile",
+                hint="run that project's own build under `buildcfg wrap`; "
+                "`buildcfg matrix` prints CI jobs for it",
+            )
 
     def select(self, mask: Mask) -> list[Instance]:
         return [self.instances[position] for position in positions_of(mask)]
