@@ -40,6 +40,12 @@ int main(int many, char**) {
   try { launch_f32(nullptr); } catch (const std::runtime_error& e) { std::puts(e.what()); }
 }
 """
+CALLER = """
+#include <cstdio>
+#include <stdexcept>
+void kernel();
+int main() { try { kernel(); } catch (const std::runtime_error& e) { std::puts(e.what()); } }
+"""
 
 
 @pytest.mark.parametrize(
@@ -68,6 +74,38 @@ def test_flags(command, targets, flags):
     options = retargeted(call, parse_targets(targets, foreign=True), named=True)
     words = [word for o in options if o.flag not in ("", "-x") for word in o.words]
     assert " ".join(words) == flags
+
+
+@pytest.mark.parametrize(
+    ("asked", "flags", "folder", "result"),
+    [
+        ("gfx90a gfx942", "--gpu-targets gfx1100", "gen", "gfx90a, gfx942"),
+        ("gfx90a gfx1100", "--gpu-targets gfx1100", "gen", ""),
+        ("gfx90a", "--gpu-targets gfx1100", "kernels", ""),
+        ("gfx90a", "", "gen", ""),
+        ("native", "--gpu-targets gfx1100", "gen", ""),
+        ("sm_80", "--gpu-targets sm_89", "gen", ""),
+        ("sm_90a", "--gpu-targets sm_80,sm_120", "gen", "sm_90"),
+        ("gfx90a", "--exclude dtype=fp16,target=gfx90a", "kernels", "gfx90a"),
+        ("gfx90a gfx942", "--exclude dtype=fp16,target=gfx90a", "kernels", ""),
+        ("gfx9999", "--exclude dtype=fp16,target=gfx90a", "kernels", ""),
+    ],
+)
+def test_a_file_that_the_build_compiles_only_for_other_targets(
+    run, wrap, asked, flags, folder, result
+):
+    """The compiler is g++, behind a script that drops the GPU flags."""
+    script = 'for a; do shift; case $a in --offload*) ;; *) set -- "$@" "$a";; esac; done'
+    write({"gpucc": f'#!/bin/sh\n{script}\nexec g++ "$@"\n', "main.cpp": CALLER})
+    Path("gpucc").chmod(0o755)
+    write({f"{top}/{top}_f16.cpp": "void kernel() {}" for top in ("kernels", "gen")})
+    write({"kernels/kernels_f32.cpp": ""})
+    write({"catalog.rules.toml": 'format = 1\ntargets = ["amd", "nvidia"]'})
+    run("scan", "kernels", "--out", "catalog.toml")
+    targets = " ".join(f"--offload-arch={name}" for name in asked.split())
+    said = wrap(flags, f"./gpucc {targets} {folder}/{folder}_f16.cpp main.cpp")
+    assert ("only for targets that are not selected" in said) == bool(result)
+    assert "".join(re.findall(r"only for (.*?)\. To bring", shell("./a.out"))) == result
 
 
 def gpu_library(run, suffix, header=""):

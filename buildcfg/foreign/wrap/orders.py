@@ -97,7 +97,8 @@ class Planner:
         for source in call.sources:
             path, output = real(call, source), str(real(call, call.output(source)))
             verdict = self.verdicts.of(path)
-            members = {path: verdict} if verdict else self.verdicts.members(path)
+            found = {path: verdict} if verdict else self.verdicts.members(path)
+            members = {member: self.verdicts.in_command(v, call) for member, v in found.items()}
             if members:
                 order.verdicts += filter(None, members.values())
                 order.outputs.setdefault(output, []).append(str(path))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from buildcfg.foreign.symbols.invocation import Invocation, Option
-from buildcfg.inputs.targets import Target
+from buildcfg.inputs.targets import KNOWN_TARGETS, Target
 
 _FLAGS = ("--offload-arch", "-gencode", "-arch", "-code")
 _NAME = re.compile(r"gfx[\w:+-]+|(?:sm|compute|lto)_\d+[af]?")
@@ -45,6 +45,25 @@ def unserved(call: Invocation, targets: Sequence[Target]) -> list[Target]:
     names = [name for name, _ in _requests(call)]
     platform = _platform(call)
     return [t for t in targets if t.platform == platform and not any(_serves(n, t) for n in names)]
+
+
+def only_for_others(call: Invocation, targets: Sequence[Target], or_later: bool) -> list[str]:
+    """The chips that the command asks for, if all are known and none is among `targets`.
+
+    `or_later`: what compiles for a plain NVIDIA chip also does for the later ones.
+    """
+    names = [name for name, _ in _requests(call)]
+    chips = [_chip(t.processor) for t in targets if or_later and t.platform == "nvidia"]
+    latest = max((int(chip[3:]) for chip in chips), default=0)
+    for name in names:
+        plain = re.fullmatch(r"(?:sm|compute|lto)_(\d+)", name)
+        if (
+            _chip(name) not in KNOWN_TARGETS
+            or any(_serves(name, target) for target in targets)
+            or (plain and int(plain[1]) < latest)
+        ):
+            return []
+    return list(dict.fromkeys(map(_chip, names)))
 
 
 def _platform(call: Invocation) -> str:

@@ -72,12 +72,17 @@ class Tally:
             + (f" ({elsewhere:,} of other shards)" if elsewhere else "")
             + f": {format_duration(sum(self.skipped.values()))} of CPU time for their stubs"
         )
-        if current := self.current.difference(self.compiled, self.skipped, self.obstacles):
-            kept = sum(verdict.fate == "kept" for verdict in current)
-            yield f"up to date: {kept:,} kept and {len(current) - kept:,} left out"
-        if generated := [verdict for verdict in self.met if verdict.generated]:
+        made = {*self.compiled, *self.skipped, *self.obstacles}
+        if current := {v.name for v in self.current} - {v.name for v in made}:
+            yield f"up to date: {count(len(current), 'file')}"
+        if generated := [verdict for verdict in made if verdict.generated]:
             kept = sum(verdict.fate == "kept" for verdict in generated)
             yield f"of {count(len(generated), 'generated file')} beyond the catalog, {kept:,} kept"
+        if others := sum(bool(verdict.targets) for verdict in self.skipped):
+            yield (
+                f"note: skipped {count(others, 'file')} that the build compiles only for targets "
+                "that are not selected"
+            )
         if finished:
             yield from self._gaps()
         for verdict, obstacle in sorted(self.obstacles.items(), key=lambda item: item[0].name):

@@ -12,14 +12,15 @@ from pathlib import Path
 from threading import RLock
 from typing import Literal
 
-from buildcfg.base.errors import Problems
+from buildcfg.base.errors import Problems, enumerate_names
 from buildcfg.base.version import VERSION
 from buildcfg.build.shards import Shard
 from buildcfg.foreign.file_lists import selected_sources
 from buildcfg.foreign.scan.further import read_further
 from buildcfg.foreign.scan.includes import bundled_sources, source_text
-from buildcfg.foreign.symbols.invocation import SOURCE_SUFFIXES
+from buildcfg.foreign.symbols.invocation import SOURCE_SUFFIXES, Invocation
 from buildcfg.foreign.wrap.places import Places
+from buildcfg.foreign.wrap.retargeting import only_for_others
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.instances import Instance, Op
 from buildcfg.inputs.config import Config
@@ -110,6 +111,23 @@ class Verdicts:
         paths = [member.resolve() for member in bundled_sources(path)] if path.is_file() else []
         found = {member: self.of(member) for member in paths if member != path}
         return found if any(found.values()) else {}
+
+    def in_command(self, verdict: Verdict | None, call: Invocation) -> Verdict | None:
+        """A kept file is left out after all, if the command compiles it only for other targets.
+
+        Named targets replace those for a file of the catalog, which says where it can run. Of a
+        generated file only the build knows that.
+        """
+        if not verdict or not verdict.targets or (self.names_targets and not verdict.generated):
+            return verdict
+        if not (chips := only_for_others(call, verdict.targets, or_later=self.names_targets)):
+            return verdict
+        message = (
+            f"was left out of this build with {verdict.name}, because the build compiles that only "
+            f"for {enumerate_names(chips)}. To bring it back, select it for such a target, "
+            "and build again under `buildcfg wrap`"
+        )
+        return replace(verdict, fate="left out", message=message)
 
     def signature(self, source: str) -> str:
         """Changes whenever the object would. Empty if that is the plain build's."""
