@@ -91,6 +91,12 @@ def test_explain(run):
     assert "cannot run xdl" in run("explain", "family=xdl", *NAVI).out
 
 
+def test_a_file_stands_for_its_instance(run):
+    file = FILES["gemm_wmma"]
+    assert selected(run, *NAVI) - selected(run, *NAVI, "--exclude", f"id={file}") == {"gemm_wmma"}
+    assert "family=wmma" in run("explain", file, *NAVI, "--exclude", "family=wmma").out
+
+
 def test_diff(run):
     for name, dtypes in (("a.toml", "fp16"), ("b.toml", "bf16")):
         Path(name).write_text(

@@ -110,6 +110,8 @@ class Vocabulary:
         elif key != "id":
             word = word.replace("-", "_")
         elif word not in names:
+            if of_file := self._ids_by_source.get(typed):
+                return typed, of_file
             word = word.removeprefix("ck_")  # a symbol
             if word not in names:
                 raise InputError(f"unknown instance {quote(typed)}", hint=self._nearest_id(word))
@@ -150,6 +152,15 @@ class Vocabulary:
     @cached_property
     def _ids(self) -> list[str]:
         return list(self.catalog.positions)
+
+    @cached_property
+    def _ids_by_source(self) -> Mapping[str, list[str]]:
+        """Reports and stubs name another library's instances by their files."""
+        found: dict[str, list[str]] = {}
+        for instance in self.catalog.instances:
+            if instance.source:
+                found.setdefault(instance.source, []).append(instance.id)
+        return found
 
     def _ids_for(self, glob: str) -> list[str]:
         """Those that start as `glob` does. If none does, all: one of them may be suggested."""
