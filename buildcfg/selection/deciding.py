@@ -21,7 +21,8 @@ _LISTED = Reason("lists", "the lists match it")
 def _not_listed(subject: str, cause: Cause, setting: Setting) -> Reason:
     # Expanded names, so that the text does not depend on how the list was typed.
     held = enumerate_names(setting.names or (), 8)
-    return Reason(cause, f"{subject} is not in {cause} = [{held}]", setting.origin, None, subject)
+    text = f"{subject} is not in {cause} = [{held}]" if held else "no include names it"
+    return Reason(cause, text, setting.origin, None, subject)
 
 
 def _rule_reason(cause: Cause, rule: Rule) -> Reason:
