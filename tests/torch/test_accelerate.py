@@ -195,6 +195,32 @@ def test_compile_fuses_activations_and_residuals(torch, accelerate, networks, mi
     ]
 
 
+def test_compile_joins_rms_norms_and_skips_copies_of_heads(torch, networks, place, monkeypatch):
+    from tests.trim.models import rms_norm
+
+    def function(x, weight):
+        q, k, v = (
+            rms_norm(x + n, weight).unflatten(-1, (2, 8)).transpose(1, 2).contiguous()
+            for n in range(3)
+        )
+        seen = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+        over_columns = x * (x.pow(2).mean(1, True) + 1e-6).rsqrt()
+        of_another = (x + 1) * (x.pow(2).mean(-1, True) + 1e-3).rsqrt()
+        merged = seen.transpose(1, 2).contiguous().view(x.shape)
+        return merged, rms_norm(x, weight[:5, None]), over_columns, of_another
+
+    inputs, calls = (
+        (torch.randn(2, 5, 16, **place), torch.randn(16, **place)),
+        calls_of(monkeypatch),
+    )
+    compiled = torch.compile(function, backend="ck")
+    networks.assert_near(compiled(*inputs), function(*inputs))
+    assert sorted(name for name, _ in calls) == ["attention", *["rmsnorm"] * 4]
+    with torch.profiler.profile() as profile:
+        compiled(*inputs)
+    assert "aten::clone" not in {event.name for event in profile.events()}
+
+
 def test_compile_fuses_nothing_that_would_change_a_result(torch, accelerate, networks):
     def function(a, b, image, w, row):
         twice, widened, scaled, turned = (a @ (b + n) for n in range(4))

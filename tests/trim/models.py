@@ -5,6 +5,12 @@ from torch import nn
 from torch.nn import functional
 
 
+def rms_norm(x, weight):
+    """As language models spell it."""
+    wide = x.to(torch.float32)
+    return weight * (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype)
+
+
 class Model(nn.Module):
     def __init__(self):
         super().__init__()
@@ -19,7 +25,7 @@ class Model(nn.Module):
         x = x + (places.float() @ self.rates.float()).sin().to(x.dtype)  # in fp32 at any type
         q, k, v = self.project(self.norm(x))[:, None].chunk(3, -1)
         x = functional.scaled_dot_product_attention(q, k, v, is_causal=causal)[:, 0]
-        return self.down(self.up(x).relu())
+        return self.down(self.up(rms_norm(x, self.norm.weight)).relu())
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ _JOINED: Final = {
 }
 _PRODUCTS: Final = ("gemm", "batched_gemm")
 _CONVOLUTIONS: Final = ("conv_fwd", "conv_bwd_data")
+# rsqrt(mean(x ** 2) + epsilon)
+RMS_STEPS: Final = (_aten.pow.Tensor_Scalar, _aten.mean.dim, _aten.add.Tensor, _aten.rsqrt.default)
 
 
 def step_of(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str | None:
@@ -42,6 +44,18 @@ def step_of(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str | No
         if not of_two_tensors or kwargs.get("alpha", 1) != 1 or args[0].dtype != args[1].dtype:
             return None
     return step
+
+
+def rms_step_of(op: Any, args: Sequence[Any]) -> int | None:
+    """The place of an aten overload in RMS_STEPS, which is how most language models normalise."""
+    if op not in RMS_STEPS or not args[0].is_floating_point():
+        return None
+    place, rest = RMS_STEPS.index(op), list(args[1:])
+    if any(isinstance(each, torch.Tensor) for each in rest):
+        return None
+    is_epsilon = len(rest) == 1 and isinstance(rest[0], float) and rest[0] >= 0
+    over_rows = rest in ([[-1], True], [[args[0].ndim - 1], True])
+    return place if (rest == [2], over_rows, is_epsilon, True)[place] else None
 
 
 def fused(call: Call, step: str, other: Any = None) -> Call | None:

@@ -23,8 +23,11 @@ _COPIES: Final = (_aten.clone.default, _aten.alias.default)  # dropout, when it 
 
 
 def fuse(graph: Any) -> None:
-    """Moves the activations and sums that follow our calls into them."""
+    """Moves the activations and sums that follow our calls into them, and finds RMS norms."""
+    for node in graph.find_nodes(op="call_function", target=fusion.RMS_STEPS[0]):
+        _join_rms_norm(node)
     for node in [each for each in graph.nodes if _call_of(each)]:
+        _skip_copies_of_heads(node)
         while _fuse_next(graph, node):
             pass
     graph.eliminate_dead_code()
@@ -68,6 +71,72 @@ def _readers(node: Node) -> list[Node]:
     return [each for each in node.users if each.target not in _OF_SHAPES]
 
 
+def _next(node: Node, target: Any) -> Node | None:
+    """Its only reader, if that is this op."""
+    readers = _readers(node)
+    return readers[0] if len(readers) == 1 and readers[0].target is target else None
+
+
+def _make(node: Node, call: Call) -> None:
+    operator = operators.OPERATORS[call.op]
+    node.target, node.args = operator.overload, ()
+    node.kwargs = schema_types.converted(operator.types, call.arguments)
+
+
+def _join_rms_norm(square: Node) -> None:
+    """With the casts to fp32 and back, and the weight, where it has those."""
+    steps = [square]
+    for target in (*fusion.RMS_STEPS[1:], _aten.mul.Tensor):
+        if (following := _next(steps[-1], target)) is None:
+            return
+        steps.append(following)
+    x, last = square.args[0], steps.pop()
+    places = [None if n.kwargs else fusion.rms_step_of(n.target, _value(n.args)) for n in steps]
+    if places != list(range(len(steps))) or set(last.args) != {x, steps[-1]}:
+        return
+    back = _next(last, _aten._to_copy.default)
+    if back and x.target is _aten._to_copy.default and _alike(back, x.args[0]):
+        if _value(x).dtype != torch.float32:
+            return
+        x, last = x.args[0], back
+    arguments = {"x": x, "eps": steps[2].args[1]}
+    if (scaled := _next(last, _aten.mul.Tensor)) and _alike(scaled, last):
+        gamma = scaled.args[scaled.args[0] is last]
+        weights, rows = _value(gamma), _value(x)
+        if getattr(weights, "dtype", None) == rows.dtype and _same(weights.shape, rows.shape[-1:]):
+            arguments["gamma"], last = gamma, scaled
+    call = Call("rmsnorm", arguments)
+    if _value(x).is_contiguous() and _alike(x, last) and _is_installed(call):
+        _make(last, call)
+
+
+def _skip_copies_of_heads(node: Node) -> None:
+    """Attention reads heads at any strides, and its result has the order of the query's axes."""
+    if (call := _call_of(node)) is None or call.op != "attention":
+        return
+    copies = ((name, call.arguments[name]) for name in "qkv")
+    sources = {name: each.args[0] for name, each in copies if each.target is _aten.clone.default}
+    sources = {
+        name: each for name, each in sources.items() if _same(_value(each).stride()[-1:], [1])
+    }
+    turned = _next(node, _aten.transpose.int)
+    copy = turned and turned.args[1:] == (1, 2) and _next(turned, _aten.clone.default)
+    q = _value(sources.get("q"))
+    if (
+        turned
+        and copy
+        and q is not None
+        and _same(q.shape, _value(node).shape)
+        and q.transpose(1, 2).is_contiguous()
+        and _value(copy).is_contiguous()
+    ):
+        turned.meta["val"] = copy.meta["val"]
+        copy.replace_all_uses_with(turned)
+    else:
+        sources.pop("q", None)
+    _make(node, call._replace(arguments=call.arguments | sources))
+
+
 def _fuse_next(graph: Any, node: Node) -> bool:
     """Moves the one op that reads a call's result, through any reshapes, into the call."""
     if (call := _call_of(node)) is None or isinstance(_value(node), (tuple, list)):
@@ -93,9 +162,7 @@ def _fuse_next(graph: Any, node: Node) -> bool:
     fused = fusion.fused(call, step, other)
     if fused is None or not _is_installed(fused):
         return False
-    operator = operators.OPERATORS[fused.op]
-    node.target, node.args = operator.overload, ()
-    node.kwargs = schema_types.converted(operator.types, fused.arguments)
+    _make(node, fused)
     user.replace_all_uses_with(last)
     graph.erase_node(user)
     for each in copies:

@@ -94,6 +94,7 @@ class _Graph:
         elif op.is_view or op in _PASSING_ON:
             for view in tensors_in(results):
                 self.observer.alias(view, args[0])
+                self.observer.follow_rms_norm(op, args, view)
             if any(each is torch.float32 for each in (*args, *kwargs.values())):
                 self.observer.mark(results, Origin.CAST)
         elif results and not op.name().startswith(_CHECKS):

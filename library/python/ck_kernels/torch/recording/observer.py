@@ -17,6 +17,7 @@ from ck_kernels.torch.calls import Call, Tensor
 
 _SIDES: Final = ("cpu", "gpu")
 _COPIES: Final = (torch.ops.aten.clone.default,)  # which the backend sees through
+_CASTS: Final = (torch.ops.aten._to_copy.default, torch.ops.aten.to.dtype)
 
 
 class Origin(enum.IntEnum):
@@ -72,6 +73,10 @@ class Observer:
         self._unread: weakref.WeakKeyDictionary[Any, Mapping[str, Call]] = (
             weakref.WeakKeyDictionary()
         )
+        # The results of casts to fp32, with the type from before.
+        self._widened: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        # The results of the steps of an RMS norm: the step's place, and the norm's input.
+        self._rms: weakref.WeakKeyDictionary[Any, tuple[int, Tensor]] = weakref.WeakKeyDictionary()
         self._for_backward: dict[tuple[str, bool], _Translation] = {}
 
     def served(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any) -> None:
@@ -91,6 +96,7 @@ class Observer:
         origin, read = self._pass_on(args, kwargs, result)
         inputs = tensors_in(args)
         step = fusion.step_of(op, args, kwargs)
+        self.follow_rms_norm(op, args, result)
         for tensor, calls in read:
             if op in _COPIES:
                 self._found(calls, origin, result)
@@ -103,6 +109,22 @@ class Observer:
         # What comes before the first call is mostly the making of weights.
         if self._translations and op not in _COPIES and any(map(torch.is_floating_point, inputs)):
             self.left(op, "PyTorch runs these")
+
+    def follow_rms_norm(self, op: Any, args: Sequence[Any], result: Any) -> None:
+        """The backend makes one call of such steps, in the type from before a cast to fp32."""
+        if op not in (*_CASTS, *fusion.RMS_STEPS) or len(tensors_in([args[0], result])) != 2:
+            return
+        x, before, after = args[0], args[0].untyped_storage(), result.untyped_storage()
+        if op in _CASTS:
+            if result.dtype == torch.float32 and x.is_floating_point():
+                self._widened[after] = x.dtype
+        elif (place := fusion.rms_step_of(op, args)) == 0:
+            with _unobserved():
+                self._rms[after] = 0, _on_meta(x).to(self._widened.get(before, x.dtype))
+        elif place and (earlier := self._rms.get(before)) and earlier[0] == place - 1:
+            self._rms[after] = place, earlier[1]
+            if op is fusion.RMS_STEPS[-1]:
+                self.own(Call("rmsnorm", {"x": earlier[1]}))
 
     def own(self, call: Call) -> None:
         """For a call that the model makes itself."""
