@@ -10,22 +10,25 @@ using namespace host;
 using Problem = ChannelNormArguments;
 
 struct Facts {
-  int threads, items, pixels;
+  int threads, items, pixels, straddles;
   int bits, width;  // of an element, and the elements of one load
 
   explicit Facts(const Record& record)
       : threads(record.number("threads")),
         items(record.number("items")),
         pixels(record.number("pixels")),
+        straddles(record.number("straddles")),
         bits(record.bits[1]),
         width(max(8 * record.number("vector_bytes") / bits, 1)) {}
 
   size_t argument_bytes() const { return sizeof(ChannelNormLaunch); }
 };
 
-inline bool in_vectors(const NormImage& image, const Facts& facts) {
+inline bool in_vectors(const Problem& norm, const NormImage& image, const Facts& facts) {
+  if (facts.straddles && image.channel_stride != norm.positions) return false;
   const offset_t along = facts.pixels ? image.channel_stride : image.strides[0];
-  const offset_t across = facts.pixels ? image.strides[0] : image.channel_stride;
+  const offset_t planes = facts.straddles ? norm.group_channels.value : 1;
+  const offset_t across = facts.pixels ? image.strides[0] : planes * image.channel_stride;
   return along == 1 && (across | image.batch_stride) % facts.width == 0 &&
          reinterpret_cast<uintptr_t>(image.data) % (facts.width * facts.bits / 8) == 0;
 }
@@ -88,17 +91,19 @@ inline Fit fit(const Problem& norm, const Facts& facts, const Gpu& gpu) {
     return rejected("the spatial axes do not merge into one");
   }
   if (facts.width > 1) {
-    if ((facts.pixels ? norm.channels : norm.positions) % facts.width) {
+    if (facts.straddles) {
+      if (norm.positions < facts.width) return rejected("a plane is shorter than a vector");
+    } else if ((facts.pixels ? norm.channels : norm.positions) % facts.width) {
       return rejected("the fastest axis is not a whole number of vectors long");
     }
     const char* const misfit =
         " is not contiguous along the tile's vectors, or not aligned to them";
-    if (!in_vectors(norm.x, facts)) return rejected(misfit, "x");
-    if (!in_vectors(norm.out, facts)) return rejected(misfit, "out");
+    if (!in_vectors(norm, norm.x, facts)) return rejected(misfit, "x");
+    if (!in_vectors(norm, norm.out, facts)) return rejected(misfit, "out");
   }
   if (facts.pixels && !band_channels(norm, facts)) return rejected("a group has too many channels");
   if (!launchable(plan_of(norm, facts, gpu).blocks, facts.threads)) return too_many_blocks;
-  return {(facts.pixels ? 1.0 : 1.5) / facts.width};
+  return {(facts.pixels ? 1.0 : facts.straddles ? 3.5 : 1.5) / facts.width};
 }
 
 inline void launch(const Problem& norm, const Facts& facts, const Gpu& gpu, Launcher& launcher) {

@@ -56,16 +56,32 @@ struct NormByPlanes {
       common = Rescaling<Real>::of(found.mean, found.variance(), norm.eps);
     }
     const Real floor = norm.relu ? 0 : -infinity<Real>;
+    const auto of_channel = [&](index_t within) CK_ALWAYS_INLINE {
+      if (statistics_given<P>) return common;
+      return common.then(channel_value<T>(norm.gamma, first_channel + within, 1),
+                         channel_value<T>(norm.beta, first_channel + within));
+    };
+    // The first `count` elements of a load are of one channel, and the rest of the next.
+    struct Channels {
+      Rescaling<Real> first, next;
+      index_t count;
+    };
     loads.each(
         [&](index_t element) CK_ALWAYS_INLINE {
-          if (statistics_given<P>) return common;
-          const index_t channel = first_channel + split(element).quotient;
-          return common.then(channel_value<T>(norm.gamma, channel, 1),
-                             channel_value<T>(norm.beta, channel));
+          const auto [channel, position] = split(element);
+          const Rescaling<Real> own = of_channel(channel);
+          if (!P::straddles) return Channels{own, own, Width};
+          const index_t count = norm.positions - position;
+          return Channels{own, of_channel(channel + (count < Width)), count};
         },
-        [&](index_t element, const auto& x, const Rescaling<Real>& rescale) CK_ALWAYS_INLINE {
-          const auto each = [&](Real x) CK_ALWAYS_INLINE { return convert<T>(rescale(x, floor)); };
-          arch::store_global(address(norm.out, element), map(each, x));
+        [&](index_t element, const auto& x, const Channels& channels) CK_ALWAYS_INLINE {
+          Vector<T, Width> y;
+          CK_UNROLL
+          for (int i = 0; i < Width; ++i) {
+            const Real own = channels.first(x[i], floor), next = channels.next(x[i], floor);
+            y[i] = convert<T>(i < channels.count ? own : next);
+          }
+          arch::store_global(address(norm.out, element), y);
         });
   }
 

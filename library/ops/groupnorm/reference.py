@@ -64,6 +64,11 @@ def image(
 
 def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     fit, takes_all = subject.fit, not subject.facts["vector_bytes"]
+    if subject.facts.get("straddles"):
+        yield image(subject, (3, 24, 7, 7), 3, DENSE, False)
+        yield image(subject, (2, 16, subject.vector + 1), 2, DENSE, False, 1)
+        yield image(subject, (1, 16, 41, 43), 1, DENSE, False, 2)
+        return
     if takes_all or not subject.facts["pixels"]:
         yield image(subject, (3, 6, fit(37)), 3, subject.worst_storage, False)
         yield image(subject, (1, 4, 9, fit(2 * subject.vector * 171)), 2, DENSE, False, 2)
@@ -86,6 +91,6 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 
 
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
-    for last, channels, positions in np.ndindex(2, 2, 3):
-        shape = (8, (64, 58)[channels], (3136, 196, 49)[positions])
-        yield image(subject, shape, 2, storage, bool(last))
+    for last, channels, positions in np.ndindex(2, 3, 3):
+        shape = (8, (64, 58, 57)[channels], (3136, 196, 49)[positions])
+        yield image(subject, shape, 2 + shape[1] % 2, storage, bool(last))
