@@ -73,7 +73,9 @@ class Subject:
     @cached_property
     def vector(self) -> int:
         """The elements that must divide the inputs' addresses, strides and fastest axes."""
-        narrowest = min(_dtypes.parse("dtype", each).bytes for each in self.instance.dtypes)
+        # A kernel for rows moves its result in vectors too.
+        moved = (*self.instance.dtypes, *[self.instance.output] * (self.op.kind == "rows"))
+        narrowest = min(_dtypes.parse("dtype", each).bytes for each in moved)
         return max(int(self.facts.get("vector_bytes", 0)) // narrowest, 1)
 
     def fit(self, length: int) -> int:

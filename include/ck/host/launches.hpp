@@ -22,9 +22,9 @@ inline constexpr Fit too_many_blocks = rejected("the problem needs 2^32 threads 
 template <class Arguments>
 void launch_in_parts(Launcher& launcher, const Grid& grid, const Arguments& arguments,
                      Partials& partials, index_t results, index_t parts, size_t sum_bytes) {
-  // Lanes share a result's parts while each gets four and there are threads to spare. They are of
+  // Lanes share a result's parts while each gets two and there are threads to spare. They are of
   // one wave, and no wave has fewer than 32.
-  const int useful = min(ceil_log2(ceil_div(parts, 4)), 16 - ceil_log2(results));
+  const int useful = min(ceil_log2(ceil_div(parts, 2)), 16 - ceil_log2(results));
   partials = {launcher.workspace(sum_bytes * results * parts), results, max(min(useful, 5), 0), 0};
   launcher.launch(grid, arguments);
   partials.finishing = 1;

@@ -44,11 +44,11 @@ class LineLoader {
     for (int pass = 0; pass < (direct ? 0 : passes); ++pass) store(pass, loads_[pass]);
   }
 
-  // Both at once, for a tile that is loaded only once: its loop is not unrolled.
+  // Both at once, for at least the first `lines` of a tile that is loaded only once.
   template <class LineOf>
-  CK_INLINE void copy(LineOf line_of) {
+  CK_INLINE void copy(LineOf line_of, int lines) {
     CK_NO_UNROLL
-    for (int pass = 0; pass < passes; ++pass) {
+    for (int pass = 0; pass * down < lines; ++pass) {
       issue(pass, line_of(first_line(), pass * down), loads_[0]);
       if constexpr (!direct) store(pass, loads_[0]);
     }

@@ -172,7 +172,7 @@ struct attention {
     const ck::attention::Mask<P, Unit, Wave::m> mask(launch, head, wave_row);
     if constexpr (P::held) {
       await();
-      wave.hold(q);
+      if (wave_row < rows) wave.hold(q);
     }
 
     constexpr int lead = P::stages / 2 * P::tile_n;
@@ -221,7 +221,10 @@ struct attention {
                            row < index_t(launch.rows.value)};
     };
     tile::LineLoader<T, typename Wave::Q::Tile, threads> loader(to, launch.arguments.key_size);
-    q.wide ? loader.copy(line_of) : loader.gather(line_of, q.column_stride);
+    // Waves that have no row read none.
+    const int rows = min<index_t>(launch.rows.value - first_row, P::tile_m);
+    const int lines = ceil_div(rows, Wave::rows) * Wave::rows;
+    q.wide ? loader.copy(line_of, lines) : loader.gather(line_of, q.column_stride);
   }
 
   // Values lie in the order in which the weights become terms.

@@ -8,7 +8,8 @@ namespace ck::attention {
 
 struct Facts {
   int threads, tile_m, tile_n, stages, query_stages, held, resident, head_dim;
-  int speed, dynamic_shared, tensor_copy;  // of the family
+  int speed;  // of the family, and what the tile gains over its others
+  int dynamic_shared, tensor_copy;
   int element_bytes;
 
   explicit Facts(const host::Record& record)
@@ -20,7 +21,7 @@ struct Facts {
         held(record.number("held")),
         resident(record.number("resident")),
         head_dim(record.number("head_dim")),
-        speed(max(record.number("speed"), 1)),
+        speed(max(record.number("speed") * (100 + record.number("gain")) / 100, 1)),
         dynamic_shared(record.number("dynamic_shared")),
         tensor_copy(record.number("tensor_copy")),
         element_bytes(record.bits[0] / 8) {}
@@ -63,8 +64,12 @@ class Plan {
     // The time of the busiest compute unit. Waves without rows rest, down to what memory allows.
     const double rounds = ceil_div(tiles_ * parts_, gpu_.compute_units);
     const int rows = facts_.tensor_copy ? facts_.tile_m : max(min(rows_, facts_.tile_m), 32);
-    const double keys = double(part_steps_) * facts_.tile_n + (parts_ > 1 ? 256 : 64);
-    return {rounds * rows * keys / facts_.speed};
+    const double walked = double(part_steps_) * facts_.tile_n;
+    // Under a causal mask a tile has half the keys on average, and wastes some along the diagonal.
+    const double keys = arguments_.causal && parts_ == 1 ? min(walked / 2 + rows, walked) : walked;
+    // When one wave works, nothing hides its waits, and each step costs as much as 28 more keys.
+    const double waits = (rows_ <= 16 ? 28.0 * part_steps_ : 0) + (parts_ > 1 ? 256 : 64);
+    return {rounds * rows * (keys + waits) / facts_.speed};
   }
 
   // `entry` differs from the planned arguments in its addresses alone.
@@ -103,7 +108,7 @@ class Plan {
   index_t useful_parts() const {
     if (tiles_ >= gpu_.compute_units || steps_ < 4) return 1;
     const index_t least_steps = ceil_div(8 * min(rows_, facts_.tile_m), facts_.tile_n);
-    return max(min(facts_.resident * gpu_.compute_units / tiles_, steps_ / least_steps), 1);
+    return max(min(min(facts_.resident, 2) * gpu_.compute_units / tiles_, steps_ / least_steps), 1);
   }
 
   // Without a causal mask all tiles cost alike, and the matrices go one by one.

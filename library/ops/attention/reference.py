@@ -75,6 +75,8 @@ def _problem(
 ) -> Problem:
     """`mask` is its data type, if not that of q, and the leading axes that it lacks."""
     kind = subject.facts["mask"]
+    if kind == "array" and subject.vector > 1:  # such a tile reads aligned pairs, of 8 or 16 bits
+        keys, mask = subject.fit(keys), (mask[0].removeprefix("fp32"), mask[1])
     shapes = {
         "q": (*batch, heads[0], queries, sizes[0]),
         "k": (*batch, heads[1], keys, sizes[0]),
