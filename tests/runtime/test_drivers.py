@@ -44,6 +44,20 @@ def test_a_unit_is_loaded_at_its_first_launch_on_each_device(bare, gpu):
     assert_restored(gpu)
 
 
+@pytest.mark.parametrize(
+    ("compiled_for", "driver", "overlapping"), [(90, 12030, 1), (90, 12020, 0), (89, 13000, 0)]
+)
+def test_only_a_kernel_that_waits_itself_overlaps_the_one_before(
+    bare, write_pack, mock_driver, compiled_for, driver, overlapping
+):
+    write_pack("sm_90", ANY)
+    gpu = mock_driver("sm_90")
+    gpu.variable("compiled_for").value, gpu.variable("version").value = compiled_for, driver
+    bare.run(gemm(CUDA, stream=7))
+    assert gpu.take_log()[1:] == ["launch ck_any device=0 stream=7"]
+    assert gpu.variable("overlapping_launches").value == overlapping
+
+
 def test_threads_that_start_together_load_once(bare, gpu):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(bare.run, [gemm(gpu.device)] * 64))

@@ -1,10 +1,11 @@
 // What kernels need of a GPU, under the same names for every vendor:
 //
-//   wave_size, thread_index(), block_index(), barrier(), wave_barrier(), shuffle_xor(word, mask),
-//   shuffle(word, lane), reread(launch), keep_order(), approximate_exp2(x), which flushes
-//   subnormals to zero has_async_copy, and with it copy_async(), commit_copies(),
-//   wait_copies<Pending>() CK_KERNEL(symbol, Op), which makes an entry point of a struct with
-//   Launch, family, threads, resident_blocks, shared_bytes and run(launch, shared)
+//   wave_size, thread_index(), block_index(), barrier(), wave_barrier()
+//   shuffle(word, lane), shuffle_xor(word, mask), reread(launch), keep_order()
+//   approximate_exp2(x), which flushes subnormals to zero
+//   has_async_copy, and with it copy_async(), commit_copies(), wait_copies<Pending>()
+//   CK_KERNEL(symbol, Op), which makes an entry point of a struct with Launch, family, threads,
+//     resident_blocks, shared_bytes and run(launch, shared)
 #pragma once
 
 #include "ck/arch/memory.hpp"

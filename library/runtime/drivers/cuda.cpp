@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cstring>
+#include <forward_list>
 
 #include "drivers/cuda_api.hpp"
 #include "drivers/driver.hpp"
@@ -26,6 +27,7 @@ class CudaDriver final : public Driver {
                   "an NVIDIA driver for CUDA 12 or later"},
                  {"libcuda.so.1"}) {
     CK_CUDA_FUNCTIONS(CK_DRIVER_BIND)
+    CK_CUDA_OPTIONAL_FUNCTIONS(CK_DRIVER_BIND_IF_PRESENT)
     int code = cuInit(0);
     // This is how the driver answers a child, whoever started it in the parent.
     if (code == cuda::not_initialized && library_.was_loaded())
@@ -167,7 +169,13 @@ class CudaDriver final : public Driver {
     // Without this a launch may ask for 48 KB. It is only a ceiling, and reserves nothing.
     CK_CHECKED(cuFuncSetAttribute, function, cuda::function_max_dynamic_shared_bytes,
                gpu.max_shared_bytes - fixed);
-    return function;
+    // Graphs can hold overlapping launches from CUDA 12.3 on.
+    int compiled_for = 0;
+    if (cuLaunchKernelEx && version() >= 12030) {
+      CK_CHECKED(cuFuncGetAttribute, &compiled_for, cuda::function_ptx_version, function);
+    }
+    const Lock lock(mutex_);
+    return &kernels_.emplace_front(Kernel{function, compiled_for >= 90});
   }
 
   void encode_tensor_map(const host::TensorMapRequest& request, void* map) override {
@@ -183,13 +191,26 @@ class CudaDriver final : public Driver {
   void launch(void* function, const Launch& launch, void* stream) override {
     // Not as a buffer in `extra`: only the cubin knows where an over-aligned struct begins.
     void* parameters[] = {const_cast<void*>(launch.arguments)};
-    CK_CHECKED(cuLaunchKernel, function, launch.blocks, 1, 1, launch.threads, 1, 1,
-               launch.shared_bytes, stream, parameters, nullptr);
+    const Kernel& kernel = *static_cast<const Kernel*>(function);
+    if (kernel.waits_itself) {
+      static constexpr cuda::LaunchAttribute overlap{cuda::launch_programmatic_serialization, {1}};
+      const cuda::LaunchConfig config{
+          {launch.blocks, 1, 1}, {launch.threads, 1, 1}, launch.shared_bytes, stream, &overlap, 1};
+      CK_CHECKED(cuLaunchKernelEx, &config, kernel.handle, parameters, nullptr);
+    } else {
+      CK_CHECKED(cuLaunchKernel, kernel.handle, launch.blocks, 1, 1, launch.threads, 1, 1,
+                 launch.shared_bytes, stream, parameters, nullptr);
+    }
   }
 
  private:
   struct State {
     std::atomic<void*> context, pool;
+  };
+
+  struct Kernel {
+    void* handle;
+    bool waits_itself;  // for the stream's earlier kernels, in `enter` of arch/nvidia/device.hpp
   };
 
   template <class Create>
@@ -254,10 +275,12 @@ class CudaDriver final : public Driver {
 
   DriverLibrary library_;
   CK_CUDA_FUNCTIONS(CK_DRIVER_MEMBER)
+  CK_CUDA_OPTIONAL_FUNCTIONS(CK_DRIVER_MEMBER)
   int count_ = 0;
   State* states_ = nullptr;
   Mutex mutex_;
   KeptBlocks kept_;
+  std::forward_list<Kernel> kernels_;
 };
 
 [[maybe_unused]] const int cuda_at_fork = Opening<CudaDriver>::watch_forks();

@@ -12,6 +12,7 @@ inline constexpr int invalid_image = 200, no_binary_for_gpu = 209, invalid_sourc
 inline constexpr int device_multiprocessor_count = 16, device_major = 75, device_minor = 76;
 inline constexpr int device_max_shared_bytes_opt_in = 97, device_has_memory_pools = 115;
 inline constexpr int function_static_shared_bytes = 1, function_max_dynamic_shared_bytes = 8;
+inline constexpr int function_ptx_version = 5, launch_programmatic_serialization = 6;
 inline constexpr int pointer_memory_type = 2, pointer_device_ordinal = 9, memory_type_device = 2;
 inline constexpr int pool_release_threshold = 4, allocation_pinned = 1, location_device = 1;
 inline constexpr unsigned stream_non_blocking = 1, event_disable_timing = 2;
@@ -26,6 +27,20 @@ struct PoolProperties {
   int location_type;
   int location_id;
   std::uint64_t zeros[9];
+};
+
+// CUlaunchAttribute
+struct LaunchAttribute {
+  int id;
+  alignas(8) int value[16];
+};
+
+// CUlaunchConfig
+struct LaunchConfig {
+  unsigned grid[3], block[3], shared_bytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
 };
 
 // X(result, name, parameters)
@@ -71,6 +86,11 @@ struct PoolProperties {
   X(int, cuLaunchKernel,                                                                          \
     (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,         \
      unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** parameters,  \
+     void** extra))
+
+#define CK_CUDA_OPTIONAL_FUNCTIONS(X)                                                             \
+  X(int, cuLaunchKernelEx,                                                                        \
+    (const ::ck::runtime::cuda::LaunchConfig* config, void* function, void** parameters,          \
      void** extra))
 // clang-format on
 

@@ -16,6 +16,8 @@ constexpr bool passes_alike(int (*)(Ours...), CUresult (*)(Theirs...)) {
 #define SAME_AS_NVIDIAS(result, name, parameters) \
   static_assert(passes_alike(static_cast<result(*) parameters>(nullptr), name));
 CK_CUDA_FUNCTIONS(SAME_AS_NVIDIAS)
+CK_CUDA_OPTIONAL_FUNCTIONS(SAME_AS_NVIDIAS)
+static_assert(sizeof(ck::runtime::cuda::LaunchAttribute) == sizeof(CUlaunchAttribute));
 static_assert(sizeof(ck::runtime::cuda::PoolProperties) == sizeof(CUmemPoolProps));
 static_assert(ck::runtime::cuda::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(ck::runtime::cuda::no_device == CUDA_ERROR_NO_DEVICE);
@@ -48,6 +50,8 @@ extern "C" {
 
 int mock_version = 13000;
 int mock_has_pools = 1;
+int mock_compiled_for = 90;
+int mock_overlapping_launches = 0;
 int mock_load_error = 0;
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
@@ -274,8 +278,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) {
   IN_CONTEXT();
-  DEMAND(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-  *value = static_shared_bytes;
+  const bool version = attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION;
+  DEMAND(version || attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  *value = version ? mock_compiled_for : static_shared_bytes;
   return CUDA_SUCCESS;
 }
 
@@ -320,5 +325,15 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned blocks, unsigned, unsigned, 
     DEMAND(arguments[0] == 'm' && arguments[255] == 'm');
   DEMAND(launch(function, blocks, shared_bytes, stream));
   return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** parameters,
+                          void** extra) {
+  DEMAND(config->numAttrs == 1 && config->attrs->value.programmaticStreamSerializationAllowed == 1);
+  DEMAND(config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  ++mock_overlapping_launches;
+  return cuLaunchKernel(handle, config->gridDimX, config->gridDimY, config->gridDimZ,
+                        config->blockDimX, config->blockDimY, config->blockDimZ,
+                        config->sharedMemBytes, config->hStream, parameters, extra);
 }
 }

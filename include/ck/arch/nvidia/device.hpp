@@ -79,6 +79,11 @@ CK_INLINE void enter(const typename Op::Launch& launch, const void* parameters) 
   // clang takes launch bounds only in CUDA mode, so the build moves these into the entry's header.
   asm volatile("// ck.entry .maxntid %0 .minnctapersm %1" ::"n"(Op::threads),
                "n"(Op::resident_blocks));
+  // From sm_90 on, the runtime lets a launch be set up while the one before it runs. So a kernel
+  // waits for that one itself, and then lets the next be set up.
+  if constexpr (__CUDA_ARCH__ >= 900) {
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+  }
   if constexpr (requires { Op::run(launch, Shared{}, parameters); }) {
     Op::run(launch, shared_memory<Op>(), parameters);
   } else {
