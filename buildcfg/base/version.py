@@ -6,18 +6,19 @@ import re
 from pathlib import Path
 
 VERSION = "0.1.0"
+_TOOL = Path(__file__).resolve().parents[1]
 
 
 def source_root() -> Path:
     """The folder with library/, include/ and the shipped ck.toml."""
-    package = Path(__file__).resolve().parents[1]
-    installed = package / "source"
-    return installed if installed.is_dir() else package.parent
+    installed = _TOOL / "source"
+    return installed if installed.is_dir() else _TOOL.parent
 
 
 def loader_folder() -> Path:
-    """For sys.path, where ck_kernels is not installed."""
-    return source_root() / "library" / "python"
+    """The folder that holds ck_kernels. A wheel has that package once, beside the tool."""
+    root = source_root()
+    return root.parents[1] if root.parent == _TOOL else root / "library" / "python"
 
 
 def commit(root: Path | None = None) -> str:

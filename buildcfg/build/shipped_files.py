@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from buildcfg.base.errors import enumerate_names
 from buildcfg.base.files import LEDGER
-from buildcfg.base.version import commit, source_root
+from buildcfg.base.version import commit, loader_folder, source_root
 from buildcfg.build.toolchain.project import pyproject
 
 SOURCE = "buildcfg/source/"
@@ -33,6 +33,10 @@ def own_files(*, sdist: bool = False) -> dict[str, Path]:
     known = _known_names()
     if known is None:
         return found
+    # Only the list tells an installed loader from the packs and headers that share its folder.
+    if not (source_root() / _LOADER).exists():
+        loader = (name for name in known if name.startswith(_LOADER))
+        found |= {name: loader_folder() / name.removeprefix(_LOADER) for name in loader}
     own = {name: found[name] for name in found.keys() & known}
     own |= {name: found[name] for name in found.keys() & _matching(globs["discovered"])}
     added = own
@@ -51,10 +55,8 @@ def source_files() -> dict[str, bytes]:
     own = own_files()
     files = {SOURCE + name: data for name, data in provenance(own).items()}
     for name, path in own.items():
-        data = path.read_bytes()
-        files[name if name.startswith(_TOOL) else SOURCE + name] = data
-        if name.startswith(_LOADER):
-            files[name.removeprefix(_LOADER)] = data
+        is_package = name.startswith((_TOOL, _LOADER))
+        files[name.removeprefix(_LOADER) if is_package else SOURCE + name] = path.read_bytes()
     return files
 
 

@@ -41,10 +41,14 @@ def record(command: Sequence[str], found: Gathering) -> int:
         findings, direct = folder / "findings", folder / "direct.trace"
         findings.touch()
         shutil.copy(startup.__file__, folder / "sitecustomize.py")
+        # The loader alone: the other packages around it are not the command's.
+        loader = folder / "loader"
+        loader.mkdir()
+        (loader / "ck_kernels").symlink_to(loader_folder() / "ck_kernels")
         environment = {
             "PYTHONPATH": os.pathsep.join(filter(None, [name, os.environ.get("PYTHONPATH")])),
             "CK_RECORD": str(findings),
-            "CK_RECORD_LOADER": str(loader_folder()),
+            "CK_RECORD_LOADER": str(loader),
             "CK_TRACE": str(direct),  # for the calls that it makes to an installed ck_kernels
             "TORCHDYNAMO_DISABLE": "1",  # compiled code would hide its ops
         }

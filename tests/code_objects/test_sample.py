@@ -51,8 +51,10 @@ def test_kernels_have_their_matrix_instruction_and_wide_loads(kernels, platform)
 
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_a_kernel_that_is_not_what_its_record_says_is_noticed(kernels, platform):
-    product = next(k for k in on(kernels, platform) if k.record["inputs"] == "fp16,fp16")
-    narrow = next(k for k in on(kernels, platform) if not k.is_wide)
+    products = (k for k in on(kernels, platform) if k.record["id"].startswith("gemm_"))
+    product = next(k for k in products if k.record["inputs"] == "fp16,fp16")
+    rows = (k for k in on(kernels, platform) if k.record["id"].startswith("softmax_"))
+    narrow = next(k for k in rows if not k.is_wide)
     assert list(rules.instructions(changed(product, inputs="bf16,bf16", family="mma")))
     assert list(rules.instructions(changed(narrow, family="xdl")))
     assert "no load of 128 bits" in rules.instructions(changed(narrow, vector_bytes=16))

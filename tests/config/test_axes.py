@@ -90,7 +90,8 @@ def test_a_parameter_of_a_whole_row_is_matched_by_rules_and_not_narrowed():
 def test_our_own_catalog_has_tiles_and_epilogues():
     flags = {"catalog": None, "gpu_targets": "gfx942", "ops": "gemm_multi_d"}
     plan = plan_of(**flags, axis=["tile=128x128", "epilogue=bias,bilinear"])
-    assert plan.axes == {"epilogue": ("bias", "bilinear"), "tile": ("128x128",)}
+    of_attention = {"head_dim": (), "mask": ()}
+    assert plan.axes == {"epilogue": ("bias", "bilinear"), "tile": ("128x128",), **of_attention}
 
 
 @pytest.mark.parametrize("axis", ["hdim=64,128", "hdim=[]", "mask=none", None])
