@@ -33,7 +33,8 @@ import numpy as np
 def units():
     with open("/proc/self/maps") as maps:
         files = {line[line.index("/"):].strip() for line in maps if "/" in line}
-    return sum(os.path.exists(os.path.dirname(file) + "/index.txt") for file in files)
+    in_packs = [file for file in files if os.path.exists(os.path.dirname(file) + "/index.txt")]
+    return sum(not file.endswith(".kind.so") for file in in_packs)
 
 start = time.perf_counter()
 import ck_kernels as ck
