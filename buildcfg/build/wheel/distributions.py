@@ -83,13 +83,12 @@ def tool_wheel(sources: Mapping[str, bytes]) -> Wheel:
     """buildcfg with the sources and no binary: all that a build needs, on any machine."""
     packaging = Packaging("any")
     project = _project(sources, packaging)
-    files = {name: data for name, data in sources.items() if name.startswith("buildcfg/")}
     project |= {
-        "version": local_version(digest(files)),
+        "version": local_version(digest(sources)),
         "description": "The build tool of ck-kernels, with its sources and no runtime",
         "scripts": {"buildcfg": project["scripts"]["buildcfg"]},
     }
-    return _finished(project, files, _our_licence(project, sources), packaging)
+    return _finished(project, dict(sources), _our_licence(project, sources), packaging)
 
 
 def _our_licence(project: Fields, tree: Mapping[str, bytes]) -> Licensing:
