@@ -69,7 +69,7 @@ def test_a_new_kind_that_refuses_all_but_single_elements_fails(ck):
 
 def test_calls_cover_the_declaration(ck):
     calls = awkward_calls(subject_of(ck, "elementwise"))
-    assert len({call.parameters["function"] for call in calls}) == 15
+    assert len({call.parameters["function"] for call in calls}) == 18
     adding = [call for call in calls if call.parameters["function"] == "add"]
     assert {call.in_place.get("out") for call in adding} == {None, "x", "y"}
     assert {len(call.inputs["y"].shape) for call in adding} == {0, 2, 3}
