@@ -13,6 +13,10 @@ target_link_libraries(ck_cpu_host PUBLIC Threads::Threads)
 set_target_properties(ck_cpu_host PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
+# These read the machine's facts, which are then cached.
+set_source_files_properties(cgroup.cpp machine.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>")
+
 # The inner loops count on the vectoriser and on fused multiply-add in every build type.
 set(loop_flags -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 # They throw nothing and call nothing that does, and their tables would be in every wheel.
