@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
@@ -134,6 +135,17 @@ std::int64_t RecordReader::whole(std::string_view key, std::string_view text, in
   const std::int64_t value = std::strtoll(digits.c_str(), &end, base);
   if (*end || (errno == ERANGE) || value < 0) {
     reject("%s=%s is not a whole number of zero or more", std::string(key).c_str(), digits.c_str());
+  }
+  return value;
+}
+
+int RecordReader::integer(std::string_view key, std::string_view text) const {
+  int value = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, value);
+  if (!text.empty() && (end != last || error != std::errc{})) {
+    reject("%s=%s is not a whole number of 32 bits", std::string(key).c_str(),
+           std::string(text).c_str());
   }
   return value;
 }

@@ -46,7 +46,8 @@ class RecordReader {
   std::string_view text(std::string_view key) const;
   std::int64_t number(std::string_view key) const { return whole(key, optional(key)); }
   std::int64_t whole(std::string_view key, std::string_view value,
-                     int base = 10) const;  // 0 if empty
+                     int base = 10) const;                          // 0 if empty
+  int integer(std::string_view key, std::string_view value) const;  // of either sign; 0 if empty
 
   std::string place() const;  // "path:line: "
 

@@ -24,7 +24,7 @@ def never_chosen(instances, device):
     return sorted(missing)
 
 
-def chosen(call, device):
+def chosen(call, device, pinned=False):
     """The id that dispatch picks, asked with addresses that hold nothing."""
     addresses, handle = itertools.count(2**44, 2**40), ctypes.c_void_p()
 
@@ -38,7 +38,7 @@ def chosen(call, device):
 
     operands = {name: phantom(each) for name, each in (call.inputs | call.results).items()}
     with mock.patch.object(Record, "run", choose):
-        call.run(operands | dict.fromkeys(call.numbers, 1.0), pinned=False)
+        call.run(operands | dict.fromkeys(call.numbers, 1.0), pinned)
     return ctypes.cast(handle, ctypes.POINTER(_abi.Instance)).contents.id.decode()
 
 

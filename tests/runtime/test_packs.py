@@ -125,6 +125,7 @@ def test_a_foreign_pack_is_refused_and_spoils_no_other(bare, write_pack, head, t
     ("old", "new", "text"),
     [
         ("threads=256", "threads=many", "index.txt:4: threads=many is not a whole number"),
+        ("threads=256", "threads=4294967552", "is not a whole number of 32 bits"),
         ("unit=u ", "unit=w ", "no earlier line lists the unit w"),
         ("output=fp16", "output=fp17", 'unknown data type "fp17"'),
         ("file=unit.bin", "file=../unit.bin", "outside its pack"),

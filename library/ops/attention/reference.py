@@ -116,8 +116,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     # More tiles than a GPU has compute units, so that a workgroup may take several.
     yield sized((3,), (24, 4), 2 * rows + 8, 2 * keys + 8, (size, 8), ("bool", 2))
     # Batch axes that cannot be merged.
-    whole = sized((2, 3, 2), (2, 2), 9, 20, (size, size), ("", 1))
-    yield replace(whole, shapes={**whole.shapes, "k": (3, 1, 1, 20, size)})
+    whole = sized((2, 3, 2), (2, 2), 9, 24, (size, size), ("", 1))
+    yield replace(whole, shapes={**whole.shapes, "k": (3, 1, 1, 24, size)})
     if not copied:
         transposed = dict.fromkeys(("q", "k", "v", "mask", "out"), -2)
         yield sized((2,), (2, 1), 21, 70, odd, storage=RAGGED, fastest=transposed, scale=-0.5)
@@ -127,5 +127,5 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     size = subject.facts["head_dim"]
-    for queries, keys in ((4096, 4096), (512, 512), (1, 4096), (32, 32)):
+    for queries, keys in ((4096, 4096), (512, 512), (128, 1024), (1, 4096), (32, 32)):
         yield _problem(subject, (8,), (16, 16), queries, keys, (size, size), storage=storage)

@@ -25,7 +25,7 @@ class InstanceRecord final : public host::Record {
 
   int number(const char* key) const override {
     const std::string_view own = record_.optional(key);
-    return static_cast<int>(record_.whole(key, own.empty() ? value_in(family_, key) : own));
+    return record_.integer(key, own.empty() ? value_in(family_, key) : own);
   }
 
   bool is(const char* key, const char* word) const override {

@@ -50,6 +50,7 @@ extern "C" {
 
 int mock_version = 13000;
 int mock_has_pools = 1;
+int mock_compute_units = 60;
 int mock_compiled_for = 90;
 int mock_overlapping_launches = 0;
 int mock_load_error = 0;
@@ -99,7 +100,7 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   MAY_FAIL();
   const int capability = std::atoi(architectures[device - first_handle] + 3);
-  *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT                ? 60
+  *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT                ? mock_compute_units
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR          ? capability / 10
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR          ? capability % 10
            : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? opt_in_bytes

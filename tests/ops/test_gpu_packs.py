@@ -1,0 +1,69 @@
+"""What the runtime makes of each architecture's whole index, on mock drivers. No kernel is compiled."""
+
+import os
+import zlib
+
+import pytest
+
+import ck_kernels as ck
+from buildcfg.build.indexes import seal_index
+from buildcfg.outputs.emit.index import index
+from buildcfg.outputs.emit.tree import pack_files
+from buildcfg.verify import Subject
+from buildcfg.verify.awkward import awkward_calls
+from tests.ops.dispatch import chosen, never_chosen
+from tests.runtime.conftest import MockDriver, mock_libraries  # noqa: F401
+from tests.simulator.architectures import GPUS, plan_of
+from tests.simulator.machine import Machine
+
+CHIPS = {**GPUS, "sm_75": "sm_75", "sm_80": "sm_80", "sm_89": "sm_89", "sm_90a": "sm_90"}
+
+
+def write_pack(plan, home, cpu_root):
+    (pack,) = plan.packs
+    files = {unit.file_name: b"no code" for unit in pack.units}
+    sizes = dict.fromkeys((unit.id for unit in pack.units), (7, zlib.crc32(b"no code")))
+    files |= {path.name: path.read_bytes() for path in cpu_root.glob("packs/cpu/*.kind.so")}
+    sealed = seal_index(index(plan, pack, sizes), files.__getitem__)
+    texts = {**pack_files(plan, pack), "index.txt": sealed}
+    home.mkdir()
+    for name, data in (files | {name: text.encode() for name, text in texts.items()}).items():
+        (home / name).write_bytes(data)
+
+
+def survey(driver, chip, device):
+    """The ids that are listed, the problems that are refused, and the ids that are never chosen."""
+    mock = MockDriver(driver, [chip])
+    if chip == "sm_90":  # as an H100 has
+        mock.variable("compute_units").value = 132
+    instances, refusals = ck.instances(target=device), []
+    for instance in instances:
+        for call in awkward_calls(Subject.of(instance)):
+            try:
+                chosen(call, device, pinned=True)
+            except (ck.ArgumentError, ck.NotBuiltError) as error:
+                if not call.problem.may_be_refused:
+                    refusals.append(f"{instance.id}: {error}")
+    return {each.id for each in instances}, refusals, never_chosen(instances, device)
+
+
+@pytest.mark.parametrize("target", CHIPS)
+def test_every_instance_loads_takes_its_problems_and_can_be_chosen(
+    target,
+    cpu_root,
+    mock_libraries,  # noqa: F811
+    tmp_path,
+):
+    plan, platform = plan_of(target), "hip" if target in GPUS else "cuda"
+    write_pack(plan, tmp_path / target, cpu_root)
+    driver = str(mock_libraries / f"{platform}.so")
+    environment = dict.fromkeys(("CK_HIP_LIBRARY", "CK_CUDA_LIBRARY"), os.devnull) | {
+        f"CK_{platform.upper()}_LIBRARY": driver,
+        "CK_KERNELS_ROOT": str(cpu_root),
+        "CK_PACK_PATH": str(tmp_path),
+    }
+    listed, refusals, idle = Machine(environment).run(
+        survey, driver, CHIPS[target], f"{platform}:0"
+    )
+    assert listed == {each.id for each in plan.packs[0].instances}
+    assert (refusals, idle) == ([], [])
