@@ -1,4 +1,4 @@
-"""What the runtime makes of each architecture's whole index, on mock drivers. No kernel is compiled."""
+"""Each architecture's whole index in the runtime, over mock drivers. No kernel is compiled."""
 
 import os
 import zlib
