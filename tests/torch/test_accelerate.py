@@ -144,13 +144,22 @@ def test_a_repeated_call_is_not_confused_by_one_with_a_tensor_twice(torch, accel
     assert all(map(torch.equal, found, [a @ a, a @ b, b @ a, b @ b]))
 
 
-def test_unaligned_weights_are_moved_once(torch, accelerate):
-    def unaligned(*shape):
-        memory = bytearray(4 * torch.Size(shape).numel() + 2)
-        return torch.frombuffer(memory, dtype=torch.float32, offset=2).view(shape).fill_(2)
+def unaligned(torch, *shape):
+    memory = bytearray(4 * torch.Size(shape).numel() + 2)
+    return torch.frombuffer(memory, dtype=torch.float32, offset=2).view(shape).fill_(2)
 
+
+def test_compiling_moves_unaligned_buffers_and_no_input(torch, accelerate):
+    norm, x = torch.nn.BatchNorm1d(3, eps=2).eval(), unaligned(torch, 2, 3)
+    norm.running_var, norm.weight = unaligned(torch, 3), torch.nn.Parameter(unaligned(torch, 3))
+    with torch.no_grad():
+        assert (torch.compile(torch.nn.Sequential(norm), backend="ck")(x) == 2).all()
+    assert [each.data_ptr() % 4 for each in (norm.running_var, norm.weight, x)] == [0, 0, 2]
+
+
+def test_unaligned_weights_are_moved_once(torch, accelerate):
     for _ in range(2):
-        weight, bias = torch.nn.Parameter(unaligned(3, 5)), unaligned(3)
+        weight, bias = torch.nn.Parameter(unaligned(torch, 3, 5)), unaligned(torch, 3)
         with torch.inference_mode(), accelerate():
             assert (torch.nn.functional.linear(torch.ones(2, 5), weight, bias) == 12).all()
         assert (weight.data_ptr() % 4, weight.is_inference(), bias.data_ptr() % 4) == (0, False, 2)

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.utils import get_static_address_type
 from torch._functorch.aot_autograd import make_boxed_func
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
@@ -62,8 +63,8 @@ def compile_graph(
         raise ArgumentError(f'options has {min(unknown)!r}; the backend "ck" takes only "missing"')
     operators.define_all()
     for each in example_inputs:
-        if isinstance(each, torch.nn.Parameter):
-            aligned(each)
+        if isinstance(each, torch.nn.Parameter) or get_static_address_type(each):  # or a buffer
+            aligned(each, for_good=True)
     outer = _open_session()
     session = _Tracing((options or {}).get("missing", outer.missing if outer else "warn"))
     with (

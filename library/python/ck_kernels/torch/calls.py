@@ -25,16 +25,16 @@ class Call(NamedTuple):
         return self.finish(getattr(ops, self.op)(**self.arguments))
 
 
-def aligned(value: Any) -> Any:
+def aligned(value: Any, *, for_good: bool = False) -> Any:
     """With its elements at multiples of their size, where weights that map a file may not be.
 
-    A parameter is moved for good. The runtime would have it copied in each call.
+    A parameter is always moved for good. The runtime would have it copied in each call.
     """
     if type(value) not in (torch.Tensor, torch.nn.Parameter):
         return value
     if value.data_ptr() % value.element_size() == 0:
         return value
-    if type(value) is torch.Tensor or value.is_inference():
+    if (type(value) is torch.Tensor and not for_good) or value.is_inference():
         return value.clone()
     with torch.inference_mode(False):
         value.data = value.data.clone()
