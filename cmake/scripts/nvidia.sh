@@ -16,7 +16,7 @@ if [ -z "$assemble" ]; then
   exit
 fi
 set -e
-trap 'rm -f "$output.s" "$output.ptx"' EXIT
+trap 'rm -f "$output.s" "$output.ptx" "$output.log"' EXIT
 # Of repeated options, the last counts.
 run_clang "$@" -S -o "$output.s"
 # clang takes launch bounds only in CUDA mode. So a kernel states them in a comment, which moves
@@ -32,7 +32,23 @@ awk '
     next
   }
   !holding { print }' "$output.s" > "$output.ptx"
-run_second_stage -O3 -arch "$chip" "$output.ptx" -o "$output"
+# The registers that a kernel needs differ by chip and by ptxas. Rather than spill, it shares its
+# multiprocessor with one workgroup fewer. awk fails when there is no such kernel.
+while
+  status=0
+  run_second_stage -O3 --warn-on-spills -arch "$chip" "$output.ptx" -o "$output" \
+    2> "$output.log" || status=$?
+  [ "$status" = 0 ] && awk '
+    FILENAME == ARGV[1] { if (/spilled/ && split($0, words, "\047") > 2) spills[words[2]]; next }
+    /^\.visible \.entry / { name = $3; sub(/\(.*/, "", name) }
+    /^\.maxntid .* \.minnctapersm / && name in spills && $NF > 1 { $NF -= 1; eased = 1 }
+    { print }
+    END { exit !eased }' "$output.log" "$output.ptx" > "$output.s"
+do
+  mv "$output.s" "$output.ptx"
+done
+cat "$output.log" >&2
+[ "$status" = 0 ] || exit "$status"
 if [ -n "$keep" ]; then
   awk '{ sub(/[ \t]*\/\/.*/, ""); sub(/^[ \t]+/, "") } /./' "$output.ptx" > "$output"
 fi

@@ -57,7 +57,7 @@ def _records(index, kind):
 
 def _read_pack(index):
     (target,) = parse_targets(next(_records(index, "target"))["name"])
-    if target.platform == "cpu":
+    if target.platform == "cpu" or target.is_ptx:  # no machine code of a GPU
         return
     read = _read_amd if target.platform == "amd" else _read_nvidia
     instances = list(_records(index, "instance"))

@@ -65,3 +65,17 @@ def test_a_kernel_that_is_not_what_its_record_says_is_noticed(kernels, platform)
 @pytest.mark.system
 def test_amd_kernels_wait_for_shared_memory_before_each_barrier(kernels):
     rules.enforce(rules.barriers, on(kernels, "amd"))
+
+
+def test_the_kernels_that_are_shortest_of_registers_do_not_spill(staged):
+    tight = {
+        "sm_75": "gemm_multi_d_fp32_mk_kn_dl_128x128_bilinear",
+        "sm_86": "gemm_multi_d_fp32_mk_kn_dl_128x128_bilinear",
+        "gfx942": "gemm_multi_d_fp64_mk_kn_xdl_64x64_bias_gelu",
+        "gfx908": "max_pool_fp16_dl_any",
+    }
+    wanted = ";".join(f"target={target},id={name}" for target, name in tight.items())
+    flags = ["--gpu-targets", ",".join(tight), "--ops", "softmax", "--dtypes", "fp16"]
+    kernels = read_kernels(staged(*flags, "--include", wanted))
+    assert set(tight.items()) <= {(each.target.name, each.record["id"]) for each in kernels}
+    rules.enforce(rules.resources, kernels)

@@ -5,6 +5,7 @@ import pytest
 from buildcfg.inputs.targets import TARGETS, every_target
 from tests.code_objects import builds, rules
 from tests.code_objects.kernels import read_kernels
+from tests.simulator.architectures import GPUS
 
 pytestmark = pytest.mark.sweep
 
@@ -35,10 +36,11 @@ def test_every_target_compiles(staged, suffix):
     targets = {t for t in every_target() if t.platform != "cpu" and suffixes(t) == suffix}
     selection = ["--ops", "gemm,softmax", "--dtypes", "fp16", "--layouts", "mk_nk"]
     root = staged("--gpu-targets", ",".join(sorted(t.name for t in targets)), *selection)
-    assert {kernel.target for kernel in check_build(root)} == targets
+    assert {kernel.target for kernel in check_build(root)} == {t for t in targets if not t.is_ptx}
 
 
-@pytest.mark.parametrize("target", builds.ARCHITECTURES)
+# ptxas deals out registers differently for each chip.
+@pytest.mark.parametrize("target", [*GPUS, *(name for name in TARGETS if name.startswith("sm_"))])
 def test_every_instance_keeps_the_rules(staged, target):
     dtypes = ",".join(TARGETS[target].dtypes)
     check_build(staged("--gpu-targets", target, "--ops", "all", "--dtypes", dtypes))

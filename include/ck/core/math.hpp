@@ -10,6 +10,8 @@ namespace ck {
 namespace arch {
 // Each vendor's header defines this, as one instruction that flushes subnormals to zero.
 CK_INLINE float approximate_reciprocal(float x);
+// A constant that is made where it is used. Hoisted out of a loop, many would fill the registers.
+CK_INLINE double unhoisted(double constant);
 }  // namespace arch
 #endif
 
@@ -220,11 +222,12 @@ namespace detail {
 // The coefficients start with the constant.
 template <Real T, class... Higher>
 CK_INLINE T polynomial(T x, double constant, Higher... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return T(constant);
-  } else {
-    return multiply_add(polynomial(x, higher...), x, T(constant));
-  }
+  T rest = 0;
+  if constexpr (sizeof...(higher) > 0) rest = polynomial(x, higher...);
+#ifdef CK_DEVICE_CODE
+  if constexpr (is_same<T, double>) constant = arch::unhoisted(constant);
+#endif
+  return sizeof...(higher) > 0 ? multiply_add(rest, x, T(constant)) : T(constant);
 }
 
 // The normal distribution's tail beyond a >= 0. The polynomials are Chebyshev fits of

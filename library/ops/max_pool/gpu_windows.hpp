@@ -21,7 +21,7 @@ struct Pooling {
 
   static CK_INLINE void run(const Launch& launch, arch::Shared) {
     if constexpr (requires { P::operand::indices; }) {
-      if (launch.pool.indices.data) return run<true>(launch);
+      if (launch.pool.indices.data) return run<true>(arch::reread(launch));
     }
     run<false>(launch);
   }
@@ -130,10 +130,12 @@ struct Pooling {
         }
       }
     }
-    if (lane != 0 || team >= launch.teams) return;
-    store(pool.out, at, channels,
-          convert_each<T>(map(Rule::finisher(pool, at.z, at.y, at.x), totals)));
-    if constexpr (Locates) store(pool.indices, at, channels, convert_each<dtype::int64>(places));
+    const Launch& again = arch::reread(launch);
+    if (lane != 0 || team >= again.teams) return;
+    store(again.pool.out, at, channels,
+          convert_each<T>(map(Rule::finisher(again.pool, at.z, at.y, at.x), totals)));
+    if constexpr (Locates)
+      store(again.pool.indices, at, channels, convert_each<dtype::int64>(places));
   }
 };
 

@@ -48,6 +48,14 @@ CK_INLINE unsigned shuffle_xor(unsigned word, int mask) {
 
 #ifdef CK_DEVICE_CODE
 CK_INLINE float approximate_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+CK_INLINE double unhoisted(double constant) {
+  const auto bits = bit_cast<unsigned long long>(constant);
+  unsigned low, high;
+  asm volatile("v_mov_b32 %0, %2\nv_mov_b32 %1, %3"
+               : "=v"(low), "=v"(high)
+               : "i"(int(bits)), "i"(int(bits >> 32)));
+  return bit_cast<double>(static_cast<unsigned long long>(high) << 32 | low);
+}
 CK_INLINE float approximate_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
 #else
 CK_INLINE float approximate_exp2(float x) { return ck::exp2(x); }

@@ -26,6 +26,7 @@ CK_INLINE unsigned shuffle_xor(unsigned word, int mask) {
 }
 
 CK_INLINE float approximate_reciprocal(float x) { return __nvvm_rcp_approx_ftz_f(x); }
+CK_INLINE double unhoisted(double constant) { return constant; }
 CK_INLINE float approximate_exp2(float x) { return __nvvm_ex2_approx_ftz_f(x); }
 
 // Instructions read the launch struct in place, and the assembler minds its registers.
