@@ -15,10 +15,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from gpu_kernels import build_if_needed, gpu_label
+from gpu_kernels import build_if_needed
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import ck_kernels as ck
+from buildcfg.speeds.timing import CALLS, gpu_label, graph_timer, leave_default_stream
 
 BACKENDS = {
     "flash": SDPBackend.FLASH_ATTENTION,
@@ -28,7 +29,6 @@ BACKENDS = {
 # What each group is held to, in geometric mean. "best" is the fastest backend on each problem.
 TARGETS = {"long": {"flash": 1.25, "cuDNN": 0.8}, "decoding": {"best": 1.0}, "cpu": {"best": 0.9}}
 TOKENS, WIDTH = 16384, 2048  # of every long problem, as FlashAttention's papers have them
-CALLS = 8  # in one graph
 
 Call = Callable[[], Any]
 
@@ -95,26 +95,6 @@ def cases(group: str) -> Iterator[Case]:
         yield Case(torch.float32, 1, 32, 8, 1, 4096, 128)
 
 
-def gpu_timer(call: Call) -> Callable[[], float]:
-    """Replays a graph, which leaves out the host's time on both sides."""
-    graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
-    for _ in range(CALLS):
-        call()
-    graph.capture_end()
-
-    def seconds() -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        graph.replay()
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / CALLS / 1e3
-
-    return seconds
-
-
 def eager_timer(call: Call, on_gpu: bool) -> Callable[[], float]:
     # On one thread, CPU time leaves out what other processes take.
     alone = not on_gpu and torch.get_num_threads() == 1
@@ -140,9 +120,9 @@ def measure(case: Case, device: str, options: argparse.Namespace) -> dict[str, f
     ours = partial(ck.attention, *arrays, **flags)
     flags["enable_gqa"] = case.key_heads < case.heads
     theirs = partial(torch.nn.functional.scaled_dot_product_attention, *arrays, **flags)
-    timer = gpu_timer if on_gpu and not options.eager else partial(eager_timer, on_gpu=on_gpu)
+    timer = graph_timer if on_gpu and not options.eager else partial(eager_timer, on_gpu=on_gpu)
     sides: dict[str, Call] = {"ours": ours}
-    for each in ck.instances("attention", target=gpu_label(torch)) if options.instances else ():
+    for each in ck.instances("attention", target=gpu_label()) if options.instances else ():
         sides[each.id] = partial(ours, instance=each)
     timers, expected = {}, theirs()
     for name, call in sides.items():
@@ -210,7 +190,7 @@ def main() -> None:
     print(f"{'; '.join(each.name for each in ck.devices())}; PyTorch {torch.__version__}.")
     print("Shapes are batch x heads/key heads x queries x keys x size.")
     if groups[1:]:
-        torch.cuda.set_stream(torch.cuda.Stream())  # the default one cannot be captured
+        leave_default_stream()
     for group in options.groups:
         report(group, options)
 

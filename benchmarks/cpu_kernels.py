@@ -9,23 +9,23 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 
-# ResNet-50's layers: channels, filters, input size, filter size, stride.
-LAYERS = [
-    (3, 64, 224, 7, 2),
-    (64, 64, 56, 3, 1),
-    (128, 128, 28, 3, 1),
-    (256, 256, 14, 3, 1),
-    (512, 512, 7, 3, 1),
-    (256, 256, 28, 3, 2),
-    (256, 64, 56, 1, 1),
-]
+# m, n, k, and whether B is transposed.
+PRODUCTS = [(1024, 1024, 1024, False), (1024, 1024, 1024, True), (128, 3072, 768, True)]
+PRODUCTS += [(1, 4096, 4096, True), (1, 3072, 768, False)]
+# Channels, filters, input size, filter size, stride and groups, of ResNet-50 and of MobileNetV2.
+LAYERS = [(3, 64, 224, 7, 2, 1), (64, 64, 56, 3, 1, 1), (128, 128, 28, 3, 1, 1)]
+LAYERS += [(256, 256, 14, 3, 1, 1), (512, 512, 7, 3, 1, 1), (256, 64, 56, 1, 1, 1)]
+LAYERS += [(256, 256, 28, 3, 2, 1)]
+DEPTHWISE = [(96, 96, 112, 3, 2, 96), (144, 144, 56, 3, 1, 144), (576, 576, 14, 3, 1, 576)]
 BATCH = 8
 
 # The pools of OpenBLAS and OpenMP spin for a while after a call, on the cores that the other side
@@ -34,18 +34,20 @@ PAUSE_SECONDS = 0.15
 ROUND_SECONDS = 0.1
 
 
+MEAN_TARGET, WORST_TARGET = 0.95, 0.5
+
+
 class Case(NamedTuple):
+    group: str
     name: str
-    operations: int
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
-    baseline: str
-    target: float
 
 
 def build() -> str:
     folder = REPOSITORY / "build/benchmarks/cpu_kernels"
-    flags = ["--gpu-targets", "cpu", "--ops", "gemm,conv2d_fwd", "--dtypes", "fp32,fp16,bf16"]
+    flags = ["--gpu-targets=cpu", "--ops=gemm,conv2d_fwd,softmax,layernorm,reduce"]
+    flags += ["--dtypes=fp32,fp16,bf16,int8"]
     places = ["--build-dir", str(folder / "build"), "--stage", str(folder / "stage")]
     command = [sys.executable, "-m", "buildcfg", "build", *flags, *places]
     return subprocess.check_output(command, cwd=REPOSITORY, text=True).strip()
@@ -67,39 +69,69 @@ def best_openblas_kernel() -> str:
     return min(["", *(name for name, need in needs.items() if need in features)], key=seconds)
 
 
-def cases() -> Iterator[Case]:
+def product_cases(torch: Any, ck: Any) -> Iterator[Case]:
     import numpy as np
+
+    random = np.random.default_rng(0)
+    for n in (512, 1024, 2048):
+        a, b, out = random.standard_normal((3, n, n), np.float32)
+        sides = (partial(function, a, b, out=out) for function in (ck.gemm, np.matmul))
+        yield Case("fp32 GEMM, beside OpenBLAS", f"{n} cubed", *sides)
+
+    types = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+    for (name, dtype), (m, n, k, turned) in product(
+        (types | {"int8": torch.int8}).items(), PRODUCTS
+    ):
+        # Without instructions for fp16, PyTorch takes seconds unless B is as a linear layer has it.
+        if name != "fp16" or turned:
+            a, b = ((20 * torch.randn(shape)).to(dtype) for shape in ((m, k), (n, k)))
+            b = b.T if turned else b.T.contiguous()
+            theirs = partial(torch._int_mm if name == "int8" else torch.mm, a, b)
+            group = "GEMM of one row" if m == 1 else f"{name} GEMM"
+            label = f"{name}, {m} x {n} x {k}, mk_{'nk' if turned else 'kn'}"
+            yield Case(group, label, partial(ck.gemm, a, b), theirs)
+
+
+def convolution_cases(torch: Any, ck: Any) -> Iterator[Case]:
+    layouts = {"first": torch.contiguous_format, "last": torch.channels_last}
+    layers = [("fp32", each) for each in LAYERS + DEPTHWISE] + [("bf16", e) for e in LAYERS[1::2]]
+    for (name, layout), (dtype, (c, k, size, taps, stride, groups)) in product(
+        layouts.items(), layers
+    ):
+        x, w = (
+            torch.randn(shape).to(torch.bfloat16 if dtype == "bf16" else torch.float32)
+            for shape in ((BATCH, c, size, size), (k, c // groups, taps, taps))
+        )
+        x, w = (each.contiguous(memory_format=layout) for each in (x, w))
+        window = {"stride": stride, "padding": taps // 2, "groups": groups}
+        sides = (partial(f, x, w, x.new_zeros(k), **window) for f in (ck.conv_fwd, torch.conv2d))
+        group = "depthwise convolution" if groups > 1 else f"{dtype} convolution"
+        yield Case(
+            group, f"{c} to {k} at {size}, {taps} x {taps} / {stride}, channels-{name}", *sides
+        )
+
+
+def row_cases(torch: Any, ck: Any) -> Iterator[Case]:
+    for dtype, shape in product((torch.float32, torch.bfloat16), ((1024, 768), (6144, 128))):
+        x, (gamma, beta) = torch.randn(shape).to(dtype), torch.randn(2, shape[1]).to(dtype)
+        layer_norm = partial(torch.nn.functional.layer_norm, x, shape[1:], gamma, beta)
+        for op, ours, theirs in (
+            ("softmax", partial(ck.softmax, x), partial(x.softmax, -1)),
+            ("layernorm", partial(ck.layernorm, x, gamma, beta), layer_norm),
+            ("sums of rows", partial(ck.reduce, x, "sum", 1), partial(x.sum, 1)),
+            ("sums of columns", partial(ck.reduce, x, "sum", 0), partial(x.sum, 0)),
+        ):
+            yield Case("row ops", f"{op}, {shape[0]} x {shape[1]}, {dtype}", ours, theirs)
+
+
+def cases() -> Iterator[Case]:
     import torch
 
     import ck_kernels as ck
 
-    random = np.random.default_rng(0)
     torch.manual_seed(0)
-    for n in (512, 1024, 2048):
-        a, b, out = random.standard_normal((3, n, n), np.float32)
-        sides = (partial(function, a, b, out=out) for function in (ck.gemm, np.matmul))
-        yield Case(f"fp32 GEMM, {n} cubed", 2 * n**3, *sides, "OpenBLAS", 0.85)
-
-    # Without instructions for these types, PyTorch takes a minute for 2048 cubed. It is far faster
-    # when B is transposed, as a linear layer has it.
-    for name, dtype in (("fp16", torch.float16), ("bf16", torch.bfloat16)):
-        for n, turned in ((512, False), (512, True), (1024, True)):
-            x, y, z = torch.randn(3, n, n).to(dtype)
-            sides = (partial(each, x, y.T if turned else y, out=z) for each in (ck.gemm, torch.mm))
-            label = f"{name} GEMM, {n} cubed{', B transposed' if turned else ''}"
-            yield Case(label, 2 * n**3, *sides, "PyTorch", 1.0)
-
-    for name, layout in (("first", torch.contiguous_format), ("last", torch.channels_last)):
-        for c, k, size, taps, stride in LAYERS:
-            x = torch.randn(BATCH, c, size, size).contiguous(memory_format=layout)
-            w = torch.randn(k, c, taps, taps).contiguous(memory_format=layout)
-            sides = (
-                partial(function, x, w, torch.zeros(k), stride=stride, padding=taps // 2)
-                for function in (ck.conv_fwd, torch.nn.functional.conv2d)
-            )
-            label = f"fp32 conv {taps}x{taps}/{stride}, {c} to {k} at {size}, channels {name}"
-            operations = 2 * BATCH * (size // stride) ** 2 * w.numel()
-            yield Case(label, operations, *sides, "PyTorch", 0.6)
+    for each in (product_cases, convolution_cases, row_cases):
+        yield from each(torch, ck)
 
 
 def measure(case: Case, rounds: int, threads: int) -> list[float]:
@@ -141,18 +173,18 @@ def main() -> None:
 
     print(f"{machine}; threads: {threads}; OpenBLAS kernel: {kernel or 'its own choice'}; ", end="")
     print(f"convolutions have batch {BATCH}.\n")
-    print("| Problem | GFLOP/s | Baseline | Its GFLOP/s | Ratio | Target | Met |")
-    print("|---|--:|---|--:|--:|--:|---|")
+    print("| Group | Problem | us | Baseline, us | Ratio |\n|---|---|--:|--:|--:|")
+    ratios = defaultdict(list)
     for case in cases():
-        if options.only in case.name:
-            times = measure(case, options.rounds, int(threads))
-            ours, theirs = (case.operations / seconds / 1e9 for seconds in times)
-            met = "yes" if ours / theirs >= case.target else "no"
-            print(
-                f"| {case.name} | {ours:.1f} | {case.baseline} | {theirs:.1f} "
-                f"| {ours / theirs:.2f} | {case.target} | {met} |",
-                flush=True,
-            )
+        if options.only in (row := f"| {case.group} | {case.name} |"):
+            ours, theirs = measure(case, options.rounds, int(threads))
+            print(row, f"{ours * 1e6:.0f} | {theirs * 1e6:.0f} | {theirs / ours:.2f} |", flush=True)
+            ratios[case.group].append(theirs / ours)
+    print("\n| Group | Problems | Mean | Worst |\n|---|--:|--:|--:|")
+    everything = [ratio for group in ratios.values() for ratio in group]
+    for name, each in {"**All**": everything, **ratios}.items():
+        print(f"| {name} | {len(each)} | {statistics.geometric_mean(each):.2f} | {min(each):.2f} |")
+    print(f"\nThe target is a mean of {MEAN_TARGET}, and none below {WORST_TARGET}.")
 
 
 if __name__ == "__main__":

@@ -137,13 +137,18 @@ def each_instance(torch: Any, case: Case) -> Iterator[Case]:
         yield case._replace(name=f"... `{instance.id}`", ours=pinned)
 
 
-def build_if_needed(name: str = "gpu_kernels", ops: str = OPS, targets: str = "native") -> None:
+def build_if_needed(
+    name: str = "gpu_kernels",
+    ops: str = OPS,
+    targets: str = "native",
+    dtypes: str = "fp32,fp16,bf16",
+) -> None:
     try:
         ck.get_include()
     except ck.PackError:
         folder = Path(__file__).parents[1] / "build/benchmarks" / name
         command = [sys.executable, "-m", "buildcfg", "build", f"--gpu-targets={targets}"]
-        command += [f"--ops={ops}", "--dtypes=fp32,fp16,bf16"]
+        command += [f"--ops={ops}", f"--dtypes={dtypes}"]
         command += [f"--build-dir={folder}", f"--stage={folder / 'stage'}"]
         os.environ["CK_KERNELS_ROOT"] = subprocess.check_output(command, text=True).strip()
 

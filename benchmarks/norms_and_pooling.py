@@ -14,11 +14,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from attention import eager_timer, gpu_timer
-from gpu_kernels import build_if_needed, gpu_label
+from attention import eager_timer
+from gpu_kernels import build_if_needed
 from torch.nn import functional
 
 import ck_kernels as ck
+from buildcfg.speeds.timing import gpu_label, graph_timer, leave_default_stream
 
 MEAN_TARGET, WORST_TARGET = 1.1, 0.7
 FORMATS = {"channels-first": torch.contiguous_format, "channels-last": torch.channels_last}
@@ -98,9 +99,9 @@ def cases(op: str, dtypes: list[str], device: str) -> Iterator[Case]:
 def measure(case: Case, device: str, options: argparse.Namespace) -> dict[str, float]:
     """The median seconds of each side. They take turns."""
     on_gpu = device != "cpu"
-    timer = gpu_timer if on_gpu and not options.eager else partial(eager_timer, on_gpu=on_gpu)
+    timer = graph_timer if on_gpu and not options.eager else partial(eager_timer, on_gpu=on_gpu)
     sides = {"ours": case.ours}
-    for each in ck.instances(case.op, target=gpu_label(torch)) if options.instances else ():
+    for each in ck.instances(case.op, target=gpu_label()) if options.instances else ():
         sides[each.id] = partial(case.ours, instance=each)
     expected = case.theirs()
     timers = {"theirs": timer(case.theirs)}
@@ -135,7 +136,7 @@ def main() -> None:
     build_if_needed("norms_and_pooling", ",".join(LAYERS), "native" if on_gpu else "cpu")
     print(f"{ck.devices()[-on_gpu].name}; PyTorch {torch.__version__}.\n")
     if on_gpu:
-        torch.cuda.set_stream(torch.cuda.Stream())  # the default one cannot be captured
+        leave_default_stream()
 
     print("| Op | Problem | us | PyTorch, us | Ratio |\n|---|---|--:|--:|--:|")
     ratios = defaultdict(list)

@@ -7,6 +7,7 @@ CATALOG = 1  # with its op, tile and release files
 SCAN_RULES = 1
 TRACE = 1
 TUNING = 1
+SPEEDS = 1
 
 # In wheels, where the loader and the runtime read them.
 MANIFEST = 1

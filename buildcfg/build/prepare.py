@@ -14,6 +14,7 @@ from buildcfg.build.toolchain.gpu import GpuToolchain, compiler_setting, find_to
 from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
 from buildcfg.build.toolchain.launcher import Launcher, find_launcher
 from buildcfg.build.toolchain.scripts import TOOLCHAIN
+from buildcfg.inputs.speeds import shipped_files
 from buildcfg.inputs.targets.table import UNIT_EXTENSIONS
 from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.runtime_sources import runtime_sources
@@ -125,7 +126,11 @@ def write_inputs(folder: Path, plan: Plan) -> None:
     # A folder's date changes with the names in it, so a new op or header is seen too.
     files += [path for path in user_files(plan.catalog).values() if path.suffix == ".py"]
     files += [each.folder for each in plan.catalog.declarations.values() if not each.own]
-    files += plan.config.op_folders
+    files += [
+        *plan.config.op_folders,
+        *shipped_files(),
+        *(each.path for each in plan.config.speeds),
+    ]
     limit = requested_jobs() or probe_machine().jobs_in_memory(largest_job(plan.units))
     paths = sorted(str(file.absolute()) for file in files if file.exists())
     text = cmake_list("CK_INPUT_FILES", paths) + cmake_list("CK_JOB_LIMIT", [str(limit)])

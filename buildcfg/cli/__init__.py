@@ -35,6 +35,7 @@ COMMANDS = {
     "merge": "make the wheels from the parts of all shards",
     "audit": "prove from the binaries that they hold the plan",
     "verify": "run every installed instance against its reference",
+    "fit": "measure the installed tiles on a GPU, for dispatch to choose by",
     "index": "add wheels to a static package index, for pip and uv",
     "ci": "write a GitHub workflow or GitLab pipeline that builds and indexes the wheels",
     "matrix": "print CI jobs, one per target or shard",

@@ -54,7 +54,7 @@ class Twins:
     def among(self, possible: Mask) -> Iterator[tuple[str, Reason, Mask]]:
         catalog = self._catalog
         for (name, of_tile), members in self._groups.items():
-            betters = tuple(dict.fromkeys(catalog.families[name].twin_of + of_tile))
+            betters = catalog.families[name].twins_of(of_tile)
             serving = possible & union_of(catalog.by_family, betters)
             if not serving or not members & possible:
                 continue

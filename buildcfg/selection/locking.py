@@ -102,7 +102,7 @@ def judge(plan: Plan, lock: Lock) -> Iterator[Verdict]:
     twins = mask_of(
         at
         for at, i in enumerate(catalog.instances)
-        if i.twin_of or catalog.families[i.family].twin_of
+        if catalog.families[i.family].twins_of(i.twin_of)
     )
     for pack in plan.packs:
         ids = lock.ids.get(pack.target.name, frozenset())

@@ -17,10 +17,15 @@ def own_ops(out: Path) -> tuple[Catalog, list[str]]:
     file = None
     with suppress(InputError):  # a file that is no TOML may be the very one to replace
         file = read_config_file(out if out.is_file() else None)
-    if file is None or not (package := file.package()):
+    if file is None:
         return load_catalog(), []
+    package = file.package()
     folders = [path for path, _ in file.op_folders()]
-    listed = {"op_folders": folders, "package.license_files": list(package.licence_files)}
+    listed = {
+        "op_folders": folders,
+        "speeds": [each.path for each in file.speeds()],
+        "package.license_files": list(package.licence_files) if package else [],
+    }
     lines = [
         f"{key} = [{', '.join(toml_string(os.path.relpath(p, out.parent)) for p in paths)}]"
         for key, paths in listed.items()

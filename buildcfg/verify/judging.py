@@ -59,6 +59,7 @@ def _slack(call: Call, values: Arrays, name: str, expected: Array) -> Any:
 def _epsilon(call: Call) -> float:
     """Of the accumulator."""
     instance = call.subject.instance
-    if instance.target in ("sm_89", "ptx_89") and instance.dtypes[0] in ("fp8", "bf8"):
+    native = instance.target in ("sm_89", "ptx_89") or instance.family == "wgmma"
+    if native and instance.dtypes[0] in ("fp8", "bf8"):
         return 2.0**-16  # its 8-bit matrix instructions keep fewer bits of each partial sum
     return epsilon_of(np.float64 if {instance.output, *instance.dtypes} == {"fp64"} else np.float32)

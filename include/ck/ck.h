@@ -257,6 +257,10 @@ CK_API ck_status ck_request_choose(const ck_request* request, const ck_instance*
 // text is valid until the thread's next call that gives a text.
 CK_API ck_status ck_request_describe(const ck_request* request, const char** record);
 
+// The same for the amounts of work that dispatch weighs, as "work start=1 round=2 ...". They are
+// all zero for an op whose costs are not fitted.
+CK_API ck_status ck_request_work(const ck_request* request, const char** record);
+
 // The op.toml of every op that can be named, as the records that docs/extending.md describes. The
 // text is valid as long as that of ck_request_describe.
 CK_API ck_status ck_declarations(const char** records);

@@ -20,13 +20,6 @@ std::uint64_t key_of(const Call& call) {
   return key.value();
 }
 
-host::Fit fit_of(const Dispatched& dispatched, const Step& step, const Instance& instance) {
-  if (dispatched.whole.is_empty_result()) return {0};
-  const Device& device = dispatched.device;
-  return step.call->kind->fit(step.problem, instance.facts,
-                              device.driver ? &device.facts.shape : nullptr);
-}
-
 class Chooser {
  public:
   Chooser(const Dispatched& dispatched, const Step& step)
@@ -114,7 +107,7 @@ class Chooser {
     }
   }
 
-  host::Fit fit(const Instance& instance) const { return fit_of(dispatched_, step_, instance); }
+  host::Fit fit(const Instance& instance) const { return dispatched_.fit(step_, instance); }
 
   void check_encoding(const Instance& instance) const {
     for (int i = 1; i <= whole_.op.operand_count; ++i) {
@@ -221,9 +214,15 @@ Dispatched::Dispatched(Call& call) : Steps(call), device(Device::find(call.devic
   for (Step& step : *this) choose(step);
 }
 
+host::Fit Dispatched::fit(const Step& step, const Instance& instance) const {
+  if (whole.is_empty_result()) return {0};
+  return step.call->kind->fit(step.problem, instance.facts,
+                              device.driver ? &device.facts.shape : nullptr);
+}
+
 void Dispatched::confirm() {
   for (Step& step : *this) {
-    if (fit_of(*this, step, *step.instance).rejection) choose(step);
+    if (fit(step, *step.instance).rejection) choose(step);
   }
 }
 

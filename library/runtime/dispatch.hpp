@@ -14,6 +14,8 @@ struct Dispatched : Steps {
   // After a move: a kind may ask more of an address than that it is as aligned as before.
   void confirm();
 
+  host::Fit fit(const Step& step, const Instance& instance) const;
+
   Device& device;
   const Tuning* tuning = tuning_so_far();  // that the instances were chosen under
 

@@ -19,9 +19,11 @@ class DeviceLauncher final : public host::Launcher {
   // Runs `body`, and then frees its workspaces behind the launches that use them.
   template <class Body>
   void run(Body body) {
-    then_always(body, [this] {
-      while (count_ > 0) device_.driver->free_in_order(workspaces_[--count_], stream_);
-    });
+    then_always(body, [this] { free_workspaces(); });
+  }
+
+  void free_workspaces() override {
+    while (count_ > 0) device_.driver->free_in_order(workspaces_[--count_], stream_);
   }
 
   void launch(const host::Grid& grid, const void* arguments, std::size_t bytes) override {

@@ -15,9 +15,9 @@ _INSTRUCTIONS = {
     "xdl": {
         "fp64": r"v_mfma_f64_16x16x4_?f64",
         "fp32": r"v_mfma_f32_16x16x4_?f32",
-        "fp16": r"v_mfma_f32_16x16x16_?f16",
-        "bf16": r"v_mfma_f32_16x16x(8bf16|16bf16_1k|16_bf16)",
-        "int8": r"v_mfma_i32_16x16x(16i8|32_i8)",
+        "fp16": r"v_mfma_f32_16x16x(16_?|32_)f16",
+        "bf16": r"v_mfma_f32_16x16x(8bf16|16bf16_1k|16_bf16|32_bf16)",
+        "int8": r"v_mfma_i32_16x16x(16i8|32_i8|64_i8)",
         "fp8": r"v_mfma_f32_16x16x32_fp8_fp8",
         "bf8": r"v_mfma_f32_16x16x32_bf8_bf8",
     },
@@ -37,7 +37,13 @@ _INSTRUCTIONS = {
         "fp8": r"QMMA\.16832\.F32\.E4M3\.E4M3|HMMA\.16816\.F32",
         "bf8": r"QMMA\.16832\.F32\.E5M2\.E5M2|HMMA\.16816\.F32",
     },
-    "wgmma": {"fp16": r"HGMMA\.64x\d+x16\.F32", "bf16": r"HGMMA\.64x\d+x16\.F32\.BF16"},
+    "wgmma": {
+        "fp16": r"HGMMA\.64x\d+x16\.F32",
+        "bf16": r"HGMMA\.64x\d+x16\.F32\.BF16",
+        "int8": r"IGMMA\.64x\d+x32\.S8\.S8",
+        "fp8": r"QGMMA\.64x\d+x32\.F32\.E4M3\.E4M3",
+        "bf8": r"QGMMA\.64x\d+x32\.F32\.E5M2\.E5M2",
+    },
 }
 _ANY_MATRIX = r"v_mfma_.*|v_wmma_.*|[DHIQ]G?MMA.*"
 _WIDE_LOAD = r"global_load_(dwordx4|b128)|LDG(STS)?\..*128.*|UTMALDG.*"

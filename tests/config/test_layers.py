@@ -16,7 +16,7 @@ from tests.config.support import ROOT
 BUILDCFG = [
     "__main__ backend",
     "cli",
-    "foreign trace verify",
+    "foreign speeds trace verify",
     "build",
     "outputs",
     "selection",

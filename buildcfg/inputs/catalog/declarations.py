@@ -129,7 +129,7 @@ class Tile(Model):
     layout: Names | None = None
     op: Texts | None = None
     axes: dict[Identifier, AxisValues] = Field(default_factory=dict)
-    twin_of: Names = ()
+    twin_of: Names | None = None
     formerly: Names = ()
 
 

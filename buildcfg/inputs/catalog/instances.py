@@ -43,7 +43,7 @@ class Instance(NamedTuple):
     parameters: Parameters = ()  # sorted by name
     variant: Parameters = ()  # those of them that a call selects, such as the epilogue
     source: str = ""  # in a catalog of source files: the file
-    twin_of: tuple[str, ...] = ()  # the families that make its tile redundant
+    twin_of: tuple[str, ...] | None = None  # the families that make it redundant, if its tile says
     axes: Axes = ()  # what sets it apart from its siblings: its tile, or a file's tags
     formerly: tuple[str, ...] = ()  # the earlier names of its tile
     targets: tuple[TargetPattern, ...] = ()  # of a source file; empty: all that its family has
@@ -93,6 +93,10 @@ class Family:
     dtypes: tuple[str, ...] | None = None  # None: all that the target has
     twin_of: tuple[str, ...] = ()
     facts: tuple[tuple[str, int], ...] = ()  # for the kinds that plan its instances
+
+    def twins_of(self, of_tile: tuple[str, ...] | None) -> tuple[str, ...]:
+        """The families that make a tile redundant. One that lists none is never so."""
+        return () if of_tile == () else tuple(dict.fromkeys(self.twin_of + (of_tile or ())))
 
     def runs_on(self, target: Target) -> bool:
         if self.targets is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from buildcfg.base import formats, limits, words
@@ -25,6 +25,7 @@ from buildcfg.inputs.config.settings import Ci, Layer, Origin, Package, Rule
 from buildcfg.inputs.config.values import Typed, ValueReader
 from buildcfg.inputs.reading import check_format, read_document, validate
 from buildcfg.inputs.reading.spans import KeyPath
+from buildcfg.inputs.speeds import Speeds, read_speeds
 
 FILE_NAME = "ck.toml"
 _LICENCE_NAME = r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*"
@@ -60,6 +61,15 @@ class ConfigReader:
     def op_folders(self) -> list[tuple[Path, Place]]:
         texts = self._texts(self.file.value.op_folders or (), ("op_folders",))
         return [(self._beside(text), place) for text, place in texts if text.strip()]
+
+    def speeds(self) -> Iterator[Speeds]:
+        for text, place in self._texts(self.file.value.speeds or (), ("speeds",)):
+            if (path := self._beside(text)).is_file():
+                with self.problems.caught():
+                    yield read_speeds(path, self.problems)
+            elif text.strip():
+                hint = "`buildcfg fit --out FILE` writes one; give it relative to this file"
+                self.problems.add(f"there is no speeds file at {quote(path)}", place, hint)
 
     def package(self) -> Package | None:
         table = self.file.value.package

@@ -234,6 +234,7 @@ def load(
     with problems.caught(settings["gpu_targets"].origin.place):
         targets = _targets(settings["gpu_targets"], reader.foreign, notes)
     ci = file.ci(presets) if file else Ci()
+    speeds = tuple(file.speeds()) if file else ()
     package = file.package() if file else None
     problems.raise_any()
 
@@ -255,5 +256,6 @@ def load(
         notes=tuple(notes),
         axes={name: axes[name] for name in sorted(axes) if axes[name].origin.place},
         op_folders=tuple(path for path, _ in file.op_folders()) if file else (),
+        speeds=speeds,
         package=package,
     )

@@ -269,6 +269,10 @@ class ConfigFile(SelectionTable):
         "Your own ops, relative to this file: folders of op folders, or op folders themselves.",
         ["ops"],
     )
+    speeds: Words = _option(
+        "Files of `buildcfg fit`, relative to this file, by which dispatch chooses among tiles.",
+        ["speeds.toml"],
+    )
     package: PackageTable = Field(
         default_factory=PackageTable, description="The name and version of pack wheels."
     )

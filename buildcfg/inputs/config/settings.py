@@ -9,6 +9,7 @@ from pathlib import Path
 from buildcfg.base.errors import Place
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.masks import Mask
+from buildcfg.inputs.speeds import Speeds
 from buildcfg.inputs.targets import Target, TargetPattern
 
 
@@ -108,6 +109,7 @@ class Config:
     notes: tuple[str, ...]
     axes: Mapping[str, Setting] = field(default_factory=dict)  # those that are given, sorted
     op_folders: tuple[Path, ...] = ()
+    speeds: tuple[Speeds, ...] = ()
     package: Package | None = None  # None: the packs are those of ck-kernels
 
     def lists_dtype(self, dtype: str) -> bool:

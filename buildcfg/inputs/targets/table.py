@@ -111,6 +111,7 @@ _MATRIX_UNITS: dict[str, tuple[str, tuple[str, ...]]] = {
     "CDNA1": ("xdl", ("fp32", *_NARROW)),
     "CDNA2": ("xdl", ("fp64", "fp32", *_NARROW)),
     "CDNA3": ("xdl", ("fp64", "fp32", *_NARROW)),
+    "CDNA4": ("xdl", ("fp64", "fp32", *_NARROW)),
     "RDNA3": ("wmma", _NARROW),
     "RDNA4": ("wmma", _NARROW),
 }
@@ -155,7 +156,8 @@ def _nvidia(
     ptx: int = 84,
     tegra: bool = False,
 ) -> Target:
-    families: dict[str, tuple[str, ...]] = {"wgmma": ("fp16", "bf16")} if wgmma else {}
+    families: dict[str, tuple[str, ...]] = {}
+    families |= {"wgmma": (*_NARROW, *EIGHT_BIT_FLOATS)} if wgmma else {}
     families |= {"mma": ("fp64", *_NARROW, *(EIGHT_BIT_FLOATS if fp8 else ()))} if mma else {}
     return Target(
         name,
@@ -226,7 +228,7 @@ TARGETS: Mapping[str, Target] = {
         # Its two chips encode fp8 differently, so the generic has none.
         *_amd({"gfx9-4-generic": 0x5F}, 64, _BOTH, "CDNA3"),
         *_amd({"gfx942": 0x4C}, 64, _BOTH, "CDNA3", "fnuz"),
-        *_amd({"gfx950": 0x4F}, 64, _BOTH, "CDNA3", "ocp"),
+        *_amd({"gfx950": 0x4F}, 64, _BOTH, "CDNA4", "ocp"),
         *_amd({"gfx10-1-generic": 0x52, **_GFX10_1}, 32, _XNACK),
         *_amd({"gfx10-3-generic": 0x53, **_GFX10_3}, 32),
         *_amd({"gfx11-generic": 0x54, **_GFX11}, 32, (), "RDNA3"),

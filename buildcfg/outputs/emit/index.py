@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from buildcfg.base import formats
 from buildcfg.base.version import VERSION
+from buildcfg.inputs.speeds import speeds_on, tile_key
 from buildcfg.outputs.emit.op_records import declaration_records, record
 from buildcfg.outputs.emit.user_ops import declarations_of
 from buildcfg.selection.plan import Pack, Plan
@@ -38,6 +39,7 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
         size, crc = files[unit.id]
         file = {"id": unit.id, "file": unit.file_name, "bytes": size, "crc32": f"{crc:08x}"}
         lines.append(record("unit", **file))
+    speeds = speeds_on(target.name, plan.config.speeds)
     for unit in pack.units:
         for instance in unit.instances:
             fields = {
@@ -52,5 +54,9 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
                 "family": instance.family,
                 "tile": instance.tile,
             }
-            lines.append(record("instance", **fields, **dict(instance.parameters)))
+            key = tile_key(
+                instance.kernel, instance.inputs[0], instance.layout, instance.family, instance.tile
+            )
+            figures = {f"ns_{name}": n for name, n in speeds.get(key, {}).items() if n}
+            lines.append(record("instance", **fields, **dict(instance.parameters), **figures))
     return "\n".join(lines) + "\n"

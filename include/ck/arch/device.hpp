@@ -1,7 +1,9 @@
 // What kernels need of a GPU, under the same names for every vendor:
 //
 //   wave_size, thread_index(), block_index(), barrier(), wave_barrier()
-//   shuffle(word, lane), shuffle_xor(word, mask), reread(launch), keep_order()
+//   shuffle(word, lane), shuffle_xor(word, mask), reread(launch), keep_order(), unhoisted_lane()
+//   load_global_ahead<V>(address, valid), which gives zero if not valid, and waits for nothing
+//   store_global_if(address, value, valid)
 //   approximate_exp2(x), which flushes subnormals to zero
 //   has_async_copy, and with it copy_async(), commit_copies(), wait_copies<Pending>()
 //   CK_KERNEL(symbol, Op), which makes an entry point of a struct with Launch, family, threads,

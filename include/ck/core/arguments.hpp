@@ -32,6 +32,7 @@ struct MatrixView {
   CK_INLINE T* at(index_t row, index_t column) const {
     return data + row * row_stride + column * column_stride;
   }
+  CK_INLINE bool repeats_row() const { return row_stride == 0; }
   CK_INLINE MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 

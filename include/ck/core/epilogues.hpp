@@ -14,6 +14,7 @@ namespace ck::epilogue {
 template <int Operands>
 struct Reads {
   static constexpr int operands = Operands;
+  static constexpr bool brief = false;  // of so few instructions that a kernel may unroll it
   template <class Output>
   using d0_type = Output;
   template <class Output>
@@ -47,6 +48,8 @@ CK_INLINE float sum_as_float(int a, int b) {
 }
 
 struct none : Reads<0> {
+  static constexpr bool brief = true;
+
   template <class T>
   static CK_INLINE T apply(T c, T, T, const EpilogueScalars&) {
     return c;
@@ -54,6 +57,8 @@ struct none : Reads<0> {
 };
 
 struct bias : Reads<1> {
+  static constexpr bool brief = true;
+
   template <class T>
   static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars&) {
     return add(c, d0);
@@ -61,6 +66,8 @@ struct bias : Reads<1> {
 };
 
 struct bias_relu : Reads<1> {
+  static constexpr bool brief = true;
+
   template <class T>
   static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars&) {
     return relu(add(c, d0));
@@ -90,6 +97,9 @@ struct bias_silu : Reads<1> {
 
 // For convolutions, where a run-time switch saves an instance of each tile.
 struct bias_activation : Reads<1> {
+  static constexpr bool brief = true;
+  static CK_INLINE bool only_adds(const EpilogueScalars& scalars) { return !scalars.relu; }
+
   template <class T>
   static CK_INLINE T apply(T c, T d0, T, const EpilogueScalars& scalars) {
     const T sum = add(c, d0);

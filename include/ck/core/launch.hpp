@@ -67,11 +67,17 @@ constexpr int product_shared_bytes(int threads, int tile_m, int tile_n, int k_by
   return max((tile_m + tile_n) * k_bytes * stages, slabs);
 }
 
-// A persistent kernel loads the next tile during the epilogue, so it needs both at once, and two
-// 8-byte barriers for each stage. Each 16 rows have one warp of 32 threads.
-constexpr int persistent_shared_bytes(int tile_m, int tile_n, int k_bytes, int stages) {
-  return ((tile_m + tile_n) * k_bytes + 16) * stages + tile_m * 2 * slab_bytes_per_thread;
+// A resident kernel loads the next tile during the epilogue, so it needs both at once, and two
+// 8-byte barriers for each stage. Its threads past the last whole 128 but one only copy.
+constexpr int multiplying_threads(int threads) { return (threads - 1) / 128 * 128; }
+constexpr int resident_product_bytes(int threads, int tile_m, int tile_n, int k_bytes, int stages) {
+  return ((tile_m + tile_n) * k_bytes + 16) * stages +
+         multiplying_threads(threads) * min(slab_bytes_per_thread, 2 * tile_n);
 }
+
+// The size of the workgroups that repack a product's operands, or add up its parts. They have the
+// product's registers, and smaller ones fill a compute unit more evenly.
+constexpr int side_threads(int threads) { return threads > 256 ? 128 : threads; }
 
 // The elements of a row that the epilogue handles at once, where the operands allow it.
 constexpr int epilogue_width(int output_bits) { return min(8 * chunk_bytes / output_bits, 8); }
@@ -83,6 +89,46 @@ struct Partials {
   index_t results;
   int lanes_log2;  // how many lanes share a result in the second launch
   int finishing;
+};
+
+// A stack of products whose sums may be cut into parts, so that few tiles still fill the GPU. The
+// tiles are those of a stack (part, matrix). If there are partials, each of their results is a run
+// of a row.
+struct SplitSum {
+  static constexpr int run = 4;
+  Divisor matrices, rows, runs;
+  index_t parts, length;  // the terms of each
+  Partials partials;
+};
+
+// Copies an operand that a tile cannot load in chunks to one that it can: to lines that are
+// contiguous, aligned, and padded with zeros. An item is one chunk of each of a few lines.
+struct Repack {
+  struct Axis {
+    Divisor length;
+    index_t filled;  // the rest of its length is zeros
+    index_t to_stride;
+    offset_t from_stride;
+  };
+  static constexpr int scattered_lines = 4;
+
+  const void* from;
+  void* to;
+  offset_t element_stride;
+  index_t line_length, chunks;
+  index_t items;
+  int squares;        // an item's lines are neighbours, and one load takes an element of each
+  Divisor near, far;  // the chunks of a line, of which the near ones go to neighbouring threads
+  Divisor spread;     // the items along `lines`
+  Axis lines;
+  int rank;
+  Axis outer[4];
+};
+
+struct Repacking {
+  index_t blocks;  // zero in every launch but the one that repacks
+  index_t first_blocks;
+  Repack operands[2];
 };
 
 struct alignas(64) TensorMap {

@@ -44,6 +44,11 @@ CK_INLINE constexpr T ceil_div(T a, T b) {
 }
 
 template <class T>
+CK_INLINE constexpr T round_up(T size, decltype(size) step) {
+  return ceil_div(size, step) * step;
+}
+
+template <class T>
 CK_INLINE constexpr T magnitude(T value) {
   return value < 0 ? -value : value;
 }

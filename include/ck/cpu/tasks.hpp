@@ -17,10 +17,6 @@ namespace ck::cpu {
 // About as many elements as make it worth waking a thread.
 inline constexpr offset_t task_elements = 1 << 16;
 
-CK_INLINE constexpr offset_t round_up(offset_t size, offset_t step) {
-  return ceil_div(size, step) * step;
-}
-
 // `count` indices from `first`, or as many as lie before `end`.
 CK_INLINE constexpr Range range_at(offset_t first, offset_t count, offset_t end) {
   return {first, static_cast<index_t>(min(count, end - first))};

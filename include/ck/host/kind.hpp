@@ -26,10 +26,18 @@ struct Gpu {
   int max_shared_bytes;  // of one workgroup
 };
 
+// What a call consists of, for the kinds whose cost is a sum of these amounts, each times a figure
+// of the instance. ck/host/costs.hpp names them.
+inline constexpr int work_amounts = 15;
+struct Work {
+  float amounts[work_amounts];
+};
+
 struct Fit {
   double cost = 1;                  // among the instances of one op on one device, the lowest wins
   const char* rejection = nullptr;  // why the instance cannot take the problem
   const char* operand = "";         // what that sentence starts with, if it is about one
+  Work work{};
 };
 
 constexpr Fit rejected(const char* rejection, const char* operand = "") {
@@ -52,13 +60,20 @@ struct Sizes {
 };
 
 // A tiled view of global memory for the tensor copy engine of sm_90, with 128-byte swizzle and
-// zero fill. Elements are two bytes wide; axis 0 is contiguous.
+// zero fill. Axis 0 is contiguous.
 struct TensorMapRequest {
   void* data;
   int rank;
   uint64_t size[5];
   uint64_t stride_bytes[4];  // of axes 1 and up
   uint32_t box[5];
+  int element_bytes = 2;
+
+  // With `pixels`, it is a view of an image (c, w, h, n) as windows, and a box has box[0] channels
+  // of that many. Along w and h, they are `step` apart, from `before` the first to `after` the
+  // last.
+  int pixels = 0;
+  int before[2] = {}, after[2] = {}, step[2] = {1, 1};
 };
 
 struct Grid {
@@ -79,6 +94,8 @@ class Launcher {
 
   // Device memory, aligned to 256 bytes, that lives until this call's launches have run.
   virtual void* workspace(size_t bytes) = 0;
+  // Ends that life early, behind the launches made so far. A call may hold eight at once.
+  virtual void free_workspaces() = 0;
   // Writes the 128-byte descriptor to `map`, which is aligned to 64 bytes.
   virtual void encode_tensor_map(const TensorMapRequest& request, void* map) = 0;
 
@@ -117,7 +134,7 @@ struct KindOf {
   }
 };
 
-inline constexpr size_t problem_capacity = 2048, facts_capacity = 128;
+inline constexpr size_t problem_capacity = 2048, facts_capacity = 192;
 
 // A kind without its types, as the runtime holds it. `gpu` is null on the CPU.
 struct Kind {

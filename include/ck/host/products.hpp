@@ -2,15 +2,37 @@
 #pragma once
 
 #include "ck/core/cpu_context.hpp"
-#include "ck/host/launches.hpp"
+#include "ck/host/costs.hpp"
+#include "ck/host/repacking.hpp"
 
 namespace ck::host {
+
+// A stack of products, as a tile sees it.
+struct Products {
+  offset_t matrices;
+  index_t m, n, k;
+  double bytes;  // of the operands and the result
+  Copies copies;
+  bool scattered;  // the result is stored an element at a time
+  bool may_split;
+  // If not zero, there is a second launch even for one part, and it has this many results.
+  index_t gathered_results = 0;
+};
+
+// Into how many parts the sums are cut, of how many terms.
+struct Schedule {
+  Fit fit;
+  index_t parts, length;
+};
 
 struct ProductFacts {
   int layout, a_bits, b_bits, output_bits;
   int threads, tile_m, tile_n, k_bytes, vector_bytes, stages;
   int dynamic_shared;  // whether the launch gives the kernel its shared memory
-  int speed;           // of its family, in percent of a matrix unit's
+  int tensor_copy;     // whether the kernel stays resident, and is fed by the tensor copy engine
+  int resident;        // the workgroups that share a compute unit
+  bool splits, repacks;
+  Costs costs;
 
   explicit ProductFacts(const Record& record)
       : layout(record.layout),
@@ -24,7 +46,21 @@ struct ProductFacts {
         vector_bytes(record.number("vector_bytes")),
         stages(record.number("stages")),
         dynamic_shared(record.number("dynamic_shared")),
-        speed(max(record.number("speed"), 1)) {}
+        tensor_copy(record.number("tensor_copy")),
+        resident(record.number("resident")),
+        splits(record.number("splits")),
+        repacks(record.number("repacks") && a_bits == b_bits),
+        costs(Costs::of(record)) {
+    if (resident == 0) resident = tensor_copy ? 1 : 2;
+    if (costs.start != 0 || tile_m == 0) return;
+    // A matrix unit forms about 2,000 products in a nanosecond, if it need not wait for operands.
+    const double area = double(tile_m) * tile_n, reuse = area / (tile_m + tile_n);
+    const double rate = 20.0 * max(record.number("speed"), 1) * reuse / (reuse + 32);
+    costs = Costs::guessed(area * k_bytes / 2 / rate * (vector_bytes ? 1 : 5), area);
+  }
+
+  // The terms of one stage.
+  index_t step() const { return max(8 * k_bytes / a_bits, 1); }
 
   offset_t tile_count(index_t m, index_t n) const {
     return offset_t(ceil_div(m, tile_m)) * ceil_div(n, tile_n);
@@ -35,22 +71,57 @@ struct ProductFacts {
   }
 
   int shared_bytes() const {
+    if (tensor_copy) return resident_product_bytes(threads, tile_m, tile_n, k_bytes, stages);
     return dynamic_shared ? product_shared_bytes(threads, tile_m, tile_n, k_bytes, stages,
                                                  accumulator_bytes(a_bits))
                           : 0;
   }
 
-  // For `tiles` tiles that each sum `k` terms. The model only has to rank instances: the time is
-  // that of the busiest compute unit.
-  Fit fit_gpu(double tiles, double k, int shared, const Gpu& gpu) const {
-    if (!launchable(tiles, threads)) return too_many_blocks;
-    if (shared > gpu.max_shared_bytes) return rejected("the GPU has too little shared memory");
-    const double area = double(tile_m) * tile_n;
-    const double reuse = area / (tile_m + tile_n);  // products for each element loaded
-    const double rate = reuse / (reuse + 32) * speed / 100;
-    const double rounds = ceil_div<offset_t>(offset_t(tiles), gpu.compute_units);
-    constexpr double epilogue_terms = 256;  // what filling the stages and storing a tile are worth
-    return {rounds * area * (k / rate + epilogue_terms) * (vector_bytes ? 1 : 5)};
+  Grid grid(index_t tasks, const Gpu& gpu) const {
+    return {tensor_copy ? min(tasks, resident * gpu.compute_units) : tasks, threads,
+            shared_bytes()};
+  }
+
+  // The cheapest of a few ways to cut the sums: those that even out, or just fill, the GPU.
+  Schedule schedule(const Products& products, const Gpu& gpu) const {
+    const double tiles = double(tile_count(products.m, products.n)) * products.matrices;
+    if (!launchable(tiles, threads)) return {too_many_blocks, 0, 0};
+    if (shared_bytes() > gpu.max_shared_bytes) {
+      return {rejected("the GPU has too little shared memory"), 0, 0};
+    }
+    Schedule best = in_parts(products, tiles, 1, gpu);
+    const index_t most = products.k / step() / 2, units = gpu.compute_units;
+    if (!products.may_split || most < 2 || tiles >= 2 * units * resident) return best;
+    const index_t count = index_t(tiles);
+    const index_t choices[] = {
+        2, 3, 4, units / 2 / count, units / count, 2 * units / count, 4 * units / count};
+    for (index_t i = 0, tried = 1; i < 7; ++i) {
+      const index_t parts = min(choices[i], most);
+      if (parts <= tried) continue;
+      const Schedule next = in_parts(products, tiles, tried = parts, gpu);
+      if (next.fit.cost < best.fit.cost) best = next;
+    }
+    return best;
+  }
+
+  // Launches the tiles, and then whatever adds up their parts. `split` is a member of `arguments`.
+  template <class Arguments>
+  void launch(Launcher& launcher, const Grid& grid, const Arguments& arguments, SplitSum& split,
+              const Products& products, const Schedule& schedule) const {
+    const index_t runs = ceil_div(products.n, SplitSum::run);
+    split = {Divisor::of(index_t(products.matrices)),
+             Divisor::of(products.m),
+             Divisor::of(runs),
+             schedule.parts,
+             schedule.length,
+             {}};
+    if (schedule.parts == 1 && !products.gathered_results) return launcher.launch(grid, arguments);
+    const auto results = index_t(products.matrices * products.m * runs);
+    const size_t run_bytes = SplitSum::run * accumulator_bytes(a_bits);
+    split.partials = {launcher.workspace(run_bytes * results * schedule.parts),
+                      products.gathered_results ? products.gathered_results : results, 0, 0};
+    launcher.launch(grid, arguments);
+    launch_finish(launcher, side_threads(threads), arguments, split.partials, schedule.parts);
   }
 
   // For a product whose result has `few` rows or columns at least, seen from its larger operand.
@@ -62,6 +133,31 @@ struct ProductFacts {
     if (cpu::Tile(tile_n) == cpu::Tile::dot) return {thin && dots ? 0.5 : 3};
     if (cpu::Tile(tile_n) == cpu::Tile::flat) return {thin && !dots ? 0.5 : 2};
     return {1};
+  }
+
+ private:
+  Schedule in_parts(const Products& products, double tiles, index_t wanted, const Gpu& gpu) const {
+    const index_t all_steps = max(ceil_div(products.k, step()), 1);
+    const index_t steps = ceil_div(all_steps, wanted), parts = ceil_div(all_steps, steps);
+    const double rows = double(products.m) * ceil_div(products.n, tile_n);
+    const double columns = double(products.n) * ceil_div(products.m, tile_m);
+    Costs work;
+    work.spread(tiles * parts, steps, resident, gpu);
+    work.move(products.bytes);
+    work.loaded_mb =
+        float(1e-6 / 8 * products.matrices * products.k * (rows * a_bits + columns * b_bits));
+    work.repack = products.copies.bytes > 0;
+    work.repack_mb = float(products.copies.bytes * 1e-6);
+    work.gathered_mb = float(products.copies.gathered_bytes * 1e-6);
+    if (parts > 1 || products.gathered_results) {
+      work.finish = 1;
+      work.finish_mb = float(1e-6 * products.matrices * products.m * products.n *
+                             accumulator_bytes(a_bits) * parts);
+      work.finish_scattered_mb = products.scattered ? work.finish_mb / parts : 0;
+    } else if (products.scattered) {
+      work.scattered_task = work.task;
+    }
+    return {costs.of_work(work), parts, steps * step()};
   }
 };
 

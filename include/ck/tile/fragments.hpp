@@ -1,4 +1,4 @@
-// The three ways in which a wave reads its fragments of A or B from a shared tile.
+// The ways in which a wave reads its fragments of A or B from a shared tile.
 //
 // Each has the Tile that it can read without bank conflicts, `place`, the row of the wave's part
 // that a row of a fragment stands for, and `read`. "Row" means a row of A or a column of B.
@@ -83,6 +83,28 @@ struct TransposingReader : Shape {
       }
       CK_UNROLL
       for (int j = 0; j < width; ++j) runs[fragment + j] = gathered[j];
+    }
+  }
+};
+
+// The rows are contiguous, and were interleaved by pairs of k on their way to shared memory. That
+// is done once for a workgroup, where each of its waves would transpose the same elements.
+template <class Shape>
+struct PairReader : Shape {
+  using Unit = typename Shape::Unit;
+  using Run = typename Shape::Run;
+  using Tile = PairTile<typename Shape::T, Shape::tile_rows, Shape::tile_k>;
+  static_assert(Unit::groups == 1);
+
+  static CK_INLINE void read(arch::Shared tile, int first_row, int k, Run (&runs)[Shape::count]) {
+    CK_UNROLL
+    for (int fragment = 0; fragment < Shape::count; ++fragment) {
+      const int row = first_row + Shape::place(fragment, Shape::row_of(arch::lane_index()));
+      native_t<unsigned, Unit::run / 2> words;
+      CK_UNROLL
+      for (int i = 0; i < Unit::run / 2; ++i)
+        words[i] = arch::load_shared<unsigned>(tile + Tile::word(k / 2 + i, row));
+      runs[fragment] = bit_cast<Run>(words);
     }
   }
 };

@@ -28,7 +28,17 @@ CK_INLINE Corner corner_of(TileIndex tile) {
 }
 
 template <class P>
+concept Splits = P::splits != 0;
+
+template <class P>
+concept Repacks = P::repacks != 0 && sizeof(typename P::input0) == sizeof(typename P::input1);
+
+template <class P>
 concept HasPrologue = P::prologue != 0;
+
+// Loads into registers are stored one step after their own, so two steps' are under way.
+template <class P>
+concept LoadsTwoAhead = P::ahead == 2;
 
 // Adds the terms [k_begin, k_end) to the tile at `corner`, and leaves shared memory free.
 //
@@ -43,12 +53,12 @@ CK_INLINE void accumulate(Product& product, arch::Shared shared, const SourceA& 
   using TileA = typename Product::A::Tile;
   using TileB = typename Product::B::Tile;
   constexpr int stage_bytes = TileA::bytes + TileB::bytes;
-  constexpr int lead = (P::stages - 1) * Product::tile_k;
-  Stager<SourceA, TileA, P::threads, TiledKernel<P>::wide> stager_a(a, corner.row);
-  Stager<SourceB, TileB, P::threads, TiledKernel<P>::wide> stager_b(b, corner.column);
+  constexpr int sets = LoadsTwoAhead<P> ? 2 : 1, lead = (P::stages - 2 + sets) * Product::tile_k;
+  Stager<SourceA, TileA, P::threads, TiledKernel<P>::wide, sets> stager_a(a, corner.row);
+  Stager<SourceB, TileB, P::threads, TiledKernel<P>::wide, sets> stager_b(b, corner.column);
 
   int filling = 0;
-  const auto step = [&](index_t k, bool multiplying) CK_ALWAYS_INLINE {
+  const auto step = [&](index_t k, bool multiplying, int set = 0) CK_ALWAYS_INLINE {
     const int ready = filling == (P::stages - 1) * stage_bytes ? 0 : filling + stage_bytes;
     if (multiplying) {
       arch::wait_copies<P::stages - 2>();
@@ -56,23 +66,31 @@ CK_INLINE void accumulate(Product& product, arch::Shared shared, const SourceA& 
       arch::barrier();
       product.start(shared + ready, shared + ready + TileA::bytes);
     }
-    stager_a.start(shared + filling, k + lead, k_end);
-    stager_b.start(shared + filling + TileA::bytes, k + lead, k_end);
+    stager_a.start(shared + filling, k + lead, k_end, set);
+    stager_b.start(shared + filling + TileA::bytes, k + lead, k_end, set);
     arch::commit_copies();
     if (multiplying || Product::asynchronous) {
       product.finish(shared + ready, shared + ready + TileA::bytes);
     }
-    stager_a.finish(shared + filling);
-    stager_b.finish(shared + filling + TileA::bytes);
+    stager_a.finish(shared + filling, sets - 1 - set);
+    stager_b.finish(shared + filling + TileA::bytes, sets - 1 - set);
     filling = ready;
   };
 
-  constexpr bool fill_first = HasPrologue<P>;
   index_t k = k_begin - lead;
-  CK_NO_UNROLL
-  for (; fill_first && k < k_begin; k += Product::tile_k) step(k, false);
-  CK_NO_UNROLL
-  for (; k < k_end; k += Product::tile_k) step(k, fill_first || k >= k_begin);
+  if constexpr (sets == 2) {
+    // An odd count of steps ends with one of zeros.
+    step(k, false, 0), step(k + Product::tile_k, false, 1);
+    CK_NO_UNROLL
+    for (k = k_begin; k < k_end; k += 2 * Product::tile_k)
+      step(k, true, 0), step(k + Product::tile_k, true, 1);
+  } else {
+    constexpr bool fill_first = HasPrologue<P>;
+    CK_NO_UNROLL
+    for (; fill_first && k < k_begin; k += Product::tile_k) step(k, false);
+    CK_NO_UNROLL
+    for (; k < k_end; k += Product::tile_k) step(k, fill_first || k >= k_begin);
+  }
   arch::wait_copies<0>();
   arch::barrier();
 }

@@ -15,6 +15,7 @@ inline constexpr int bank_row_bytes = 128;
 template <class T, int Rows, int K, bool AlongK, int Period, int Count, int Step>
 struct SharedTile {
   using Element = T;
+  static constexpr int interleaved = 1;
   static constexpr bool along_k = AlongK;
   static constexpr int rows = Rows, bytes = Rows * K * sizeof(T);
   static constexpr int lines = AlongK ? Rows : K, line_length = AlongK ? K : Rows;
@@ -42,5 +43,22 @@ template <class T, int Rows, int K, bool AlongK,
           int LineBytes = min<int>((AlongK ? K : Rows) * sizeof(T), bank_row_bytes)>
 using ChunkTile =
     SharedTile<T, Rows, K, AlongK, bank_row_bytes / LineBytes, LineBytes / chunk_bytes, 1>;
+
+// For 16-bit elements whose rows are contiguous: the lines of two neighbouring k are interleaved,
+// so that a word holds what a matrix unit wants in one register.
+template <class T, int Rows, int K>
+struct PairTile {
+  using Element = T;
+  static constexpr int interleaved = 2;
+  static constexpr bool along_k = false;
+  static constexpr int rows = Rows, lines = K, line_length = Rows, bytes = Rows * K * sizeof(T);
+  static constexpr int pair_bytes = 2 * sizeof(T);
+
+  // Eight threads store every other chunk of two bank rows. So the second swaps its chunks by twos.
+  static CK_INLINE int word(unsigned pair, unsigned row) {
+    const unsigned byte = row * pair_bytes;
+    return pair * Rows * pair_bytes + (byte ^ byte / bank_row_bytes % 2 * chunk_bytes);
+  }
+};
 
 }  // namespace ck::tile

@@ -33,9 +33,9 @@ struct StageRing {
   }
 
   // Waits until the stage may be filled, and gives the barrier for its copies.
-  CK_INLINE arch::PhaseBarrier claim() const {
+  CK_INLINE arch::PhaseBarrier claim(int copy_bytes = StageBytes) const {
     free().wait(parity ^ 1);
-    full().arrive_expecting(StageBytes);
+    full().arrive_expecting(copy_bytes);
     return full();
   }
 

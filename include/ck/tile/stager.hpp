@@ -10,9 +10,9 @@
 
 namespace ck::tile {
 
-// With `Wide`, a load is one chunk, which the planner has found to be aligned and all on one side
-// of every edge. Otherwise it is one element.
-template <class Source, class Tile, int Threads, bool Wide>
+// With `Wide`, a load is one chunk, which the planner has found to be aligned, and to hold zeros
+// where it passes an edge. Otherwise it is one element. There are `Sets` of registers for them.
+template <class Source, class Tile, int Threads, bool Wide, int Sets = 1>
 class Stager {
   using From = typename Source::Element;
   using To = typename Tile::Element;
@@ -24,10 +24,11 @@ class Stager {
   // eight threads; single elements are dealt out four lines to a thread, which keeps both counts
   // small.
   static constexpr int line_loads = Tile::line_length / width;
+  static constexpr int together = Tile::interleaved, groups = Tile::lines / together;
   static constexpr int across =
-      min(line_loads, Wide ? max(8, Threads / Tile::lines) : 4 * Threads / Tile::lines);
+      min(line_loads, Wide ? max(8, Threads / groups) : 4 * Threads / groups);
   static constexpr int down = Threads / across;
-  static constexpr int passes = ceil_div(Tile::lines, down), spans = line_loads / across;
+  static constexpr int passes = ceil_div(groups, down) * together, spans = line_loads / across;
   static constexpr int row_count = Tile::along_k ? passes : spans;
   static constexpr int term_count = Tile::along_k ? spans : passes;
 
@@ -38,12 +39,12 @@ class Stager {
     CK_UNROLL
     for (int i = 0; i < row_count; ++i) {
       const index_t row = first_row + row_offset(i);
-      rows_[i] = source.row(min(row, source.rows - (Tile::along_k ? 1 : width)));
+      rows_[i] = source.row(min(row, (source.rows - 1) & (Tile::along_k ? -1 : -width)));
     }
   }
 
   // Issues the loads of the tile that starts at `k`. Terms from `k_end` on are zero.
-  CK_INLINE void start(arch::Shared tile, index_t k, index_t k_end) {
+  CK_INLINE void start(arch::Shared tile, index_t k, index_t k_end, int set = 0) {
     CK_UNROLL
     for (int t = 0; t < term_count; ++t) {
       const index_t term_index = k + (Tile::along_k ? element(t) : line(t));
@@ -60,41 +61,62 @@ class Stager {
         if constexpr (direct) {
           if (busy()) arch::copy_async(tile + offset(pass, span), address, valid);
         } else {
-          loads_[pass][span] = arch::load_global_or_zero<Load>(address, valid);
+          loads_[set][pass][span] = arch::load_global_or_zero<Load>(address, valid);
         }
       }
     }
   }
 
   // Stores what start has left in registers, in the type that the matrix unit takes.
-  CK_INLINE void finish(arch::Shared tile) const {
+  CK_INLINE void finish(arch::Shared tile, int set = 0) const {
     if constexpr (!direct) {
       if (!busy()) return;
       CK_UNROLL
-      for (int i = 0; i < passes * spans; ++i) store(tile, i / spans, i % spans);
+      for (int i = 0; i < passes / together * spans; ++i) {
+        const int pass = i / spans * together, span = i % spans;
+        if constexpr (together == 1) store(tile, pass, span, loads_[set][pass][span]);
+        if constexpr (together == 2)
+          interleave(tile, pass, span, loads_[set][pass][span], loads_[set][pass + 1][span]);
+      }
     }
   }
 
  private:
-  static CK_INLINE int line(int pass) { return arch::thread_of<Threads>() / across + pass * down; }
+  static CK_INLINE int line(int pass) {
+    return (arch::thread_of<Threads>() / across + pass / together * down) * together +
+           pass % together;
+  }
   static CK_INLINE int element(int span) {
     return (arch::thread_of<Threads>() % across + span * across) * width;
   }
   static CK_INLINE int row_offset(int i) { return Tile::along_k ? line(i) : element(i); }
-  static CK_INLINE bool busy() { return down <= Tile::lines || line(0) < Tile::lines; }
+  static CK_INLINE bool busy() { return down <= groups || line(0) < Tile::lines; }
 
   static CK_INLINE int offset(int pass, int span, int within = 0) {
     const int near = pass * down % Tile::swizzle_period;
     return Tile::offset(line(0) + near, element(span) + within, pass * down - near);
   }
 
-  CK_INLINE void store(arch::Shared tile, int pass, int span) const {
+  static CK_INLINE void interleave(arch::Shared tile, int pass, int span, Load first, Load second) {
+    CK_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      Load words;
+      CK_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const unsigned low = first[2 * half + i / 2], high = second[2 * half + i / 2];
+        words[i] = i % 2 ? low >> 16 | (high & 0xffff0000) : (low & 0xffff) | high << 16;
+      }
+      arch::store_shared(tile + Tile::word(line(pass) / 2, element(span) + 4 * half), words);
+    }
+  }
+
+  static CK_INLINE void store(arch::Shared tile, int pass, int span, Load load) {
     if constexpr (is_same<From, To>) {
-      arch::store_shared(tile + offset(pass, span), loads_[pass][span]);
+      arch::store_shared(tile + offset(pass, span), load);
     } else {
       constexpr int length = min(width, Tile::chunk_length), parts = width / length;
       using Part = typename arch::Raw<length * sizeof(From)>::type;
-      auto values = bit_cast<Vector<Part, parts>>(loads_[pass][span]);
+      auto values = bit_cast<Vector<Part, parts>>(load);
       // Widened loads of one line lie `parts` chunks apart. So that eight lanes still reach eight
       // different chunks of a bank row, they store their parts in different orders.
       // The tiles that are made for asynchronous copies have no registers to spare for that.
@@ -121,7 +143,7 @@ class Stager {
   Source source_;
   index_t rows_left_;
   typename Source::Row rows_[row_count];
-  Load loads_[passes][spans];
+  Load loads_[Sets][passes][spans] = {};
 };
 
 }  // namespace ck::tile

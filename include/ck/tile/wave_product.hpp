@@ -13,6 +13,9 @@ constexpr int wave_columns(int tile_m, int tile_n, int waves) {
   return columns;
 }
 
+template <class Unit>
+concept ReadsPairs = Unit::reads_pairs;
+
 // P is an instance's parameters. The tile loop calls start, and finish once its loads are issued.
 template <class P, bool AAlongK, bool BAlongK>
 struct WaveProduct {
@@ -25,8 +28,15 @@ struct WaveProduct {
   static constexpr int step_k = Unit::groups * Unit::run;
   static constexpr int steps = exact_div(number<tile_k>, number<step_k>);
 
-  using A = FragmentReader<FragmentShape<Unit, true, P::tile_m, wave_m, tile_k>, AAlongK>;
-  using B = FragmentReader<FragmentShape<Unit, false, P::tile_n, wave_n, tile_k>, BAlongK>;
+  // Pairs are made from whole chunks that need no conversion.
+  template <class Shape, class Input, bool AlongK>
+  using Reader = conditional_t<ReadsPairs<Unit> && !AlongK && P::vector_bytes != 0 &&
+                                   is_same<Input, typename Unit::Operand>,
+                               PairReader<Shape>, FragmentReader<Shape, AlongK>>;
+  using A =
+      Reader<FragmentShape<Unit, true, P::tile_m, wave_m, tile_k>, typename P::input0, AAlongK>;
+  using B =
+      Reader<FragmentShape<Unit, false, P::tile_n, wave_n, tile_k>, typename P::input1, BAlongK>;
 
   typename Unit::Result sums[A::count][B::count] = {};
 

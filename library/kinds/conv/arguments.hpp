@@ -49,30 +49,98 @@ struct GroupedOperand {
 struct ConvPhase {
   WindowExtent extent;
   TileGrid grid;
-  index_t first_block;
+  index_t first_task;
+  index_t first_tap[3];
+  Divisor strips;  // of a row of pixels, for a tile that slides along them
   offset_t filter_offset, result_offset, d0_offset, d1_offset;
 };
 
 inline constexpr int phases_per_launch = 4;
 
+// Copies the windows of an extent to lines of whole chunks.
+struct Fold {
+  static constexpr int pixels = 4;  // of one thread
+  GroupedOperand from;
+  Window window;
+  WindowExtent extent;
+  Divisor chunks;
+  index_t spread;  // between a thread's pixels
+  void* to;
+};
+
+struct Folding {
+  index_t blocks;  // zero in every launch but the one that folds
+  index_t first_blocks;
+  Fold operands[2];
+};
+
+// A thread that sums small groups directly has a run of this many channels. The filters of its
+// workgroup are held as floats.
+inline constexpr int direct_run = 8, direct_filter_bytes = 20 << 10;
+
+struct DirectShares {
+  Divisor runs, columns;  // of a workgroup
+  Divisor lanes;          // the threads on each run
+  int pixels_inside;      // neighbouring threads take neighbouring pixels, and not runs
+  int turns;
+};
+
+// Only a launch of one phase may split its sums.
 struct ConvLaunch {
   GroupedOperand image, filter, result, d0, d1;
   Window window;
-  index_t columns;
+  index_t columns, tasks;
+  index_t group_filters, tap_step[3];  // of the filter as it lies
   int wide_output;
+  int mixed_log2;  // if not zero, that many phases take turns, task by task
   EpilogueScalars scalars;
-  ConvPhase phases[phases_per_launch];  // an unused one starts past the last block
+  DirectShares direct;
+  SplitSum split;
+  ConvPhase phases[phases_per_launch];  // an unused one starts past the last task
+  Repacking repacking;
+  Folding folding;
 };
 
-// The sum over the pixels is cut into slices. Partials are laid out as (slice, group, row, term).
+// Where each weight lies among the partials of a product whose matrix is not the weights as they
+// are. Small groups are merged into one product, of which only the blocks on the diagonal count.
+struct WeightGather {
+  static constexpr int run = 8;  // of one thread, in the order (filter, channel, tap)
+  index_t weights;               // zero if the product's matrix is the weights
+  Divisor per_filter, taps, folded_taps;
+  Divisor filters, merged;  // of one of the call's groups, and those groups in one product
+  index_t channels;
+  int dense;         // the weights lie in that order, aligned
+  Divisor shape[3];  // of a filter
+};
+
+// Filters by terms, summed over the pixels.
 struct ConvWeightLaunch {
   GroupedOperand image, gradient, weight;
   Window window;
   WindowExtent extent;
   TileGrid grid;
-  Divisor groups, rows, terms;
-  index_t slices, slice_length;
-  Partials partials;
+  index_t columns, tasks;
+  int wide_output;
+  SplitSum split;
+  WeightGather gather;
+  Repacking repacking;
+  Folding folding;
 };
+
+// The map of a filter has the axes (channel, x, y, filter).
+struct TensorMapConvLaunch {
+  TensorMap filter, images[phases_per_launch];
+  ConvLaunch product;
+};
+
+struct TensorMapWeightLaunch {
+  TensorMap gradient, image;
+  ConvWeightLaunch product;
+};
+
+// How far the tap that comes first in the image lies before a window's origin.
+CK_INLINE constexpr index_t reach_back(const Window& window, const WindowExtent& extent, int axis) {
+  return max(-window.dilation[axis], 0) * index_t(extent.taps[axis].value - 1);
+}
 
 }  // namespace ck

@@ -4,6 +4,7 @@
 
 #include "ck/host/images.hpp"
 #include "kinds/conv/plan.hpp"
+#include "kinds/conv/weight_plan.hpp"
 
 namespace ck::conv_kind {
 
@@ -213,8 +214,15 @@ struct Conv : KindOf<Problem> {
                          1u << facts.layout == channels_last && summed_channels >= 8);
   }
 
-  static constexpr auto fit_gpu = fit;
-  static constexpr auto launch_gpu = launch;
+  static Fit fit_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu) {
+    return facts.of_weights ? WeightPlan(conv, facts, gpu).fit() : Plan(conv, facts, gpu).fit();
+  }
+
+  static void launch_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu,
+                         Launcher& launcher) {
+    if (facts.of_weights) return WeightPlan(conv, facts, gpu).launch(launcher);
+    Plan(conv, facts, gpu).launch(launcher);
+  }
 };
 
 }  // namespace ck::conv_kind

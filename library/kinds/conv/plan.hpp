@@ -1,284 +1,267 @@
-// Fits and launches convolutions, by restating each as dense products over a Window.
+// Fits and launches a forward pass or an input gradient, as dense products over a Window.
 #pragma once
 
-#include "ck/host/products.hpp"
+#include "kinds/conv/direct_plan.hpp"
+#include "kinds/conv/fold_plan.hpp"
 #include "kinds/conv/phases.hpp"
 
 namespace ck::conv_kind {
 
-using namespace host;
-
-enum class Pass { forward, data, weight };
-
-struct Problem : ConvArguments {
-  Pass pass;
-  bool compact_d;  // a kernel that may read two D operands reaches them with 32-bit offsets
-};
-
-struct Facts : ProductFacts {
-  bool of_weights;
-
-  explicit Facts(const Record& record)
-      : ProductFacts(record), of_weights(record.is("pass", "weight")) {}
-  size_t argument_bytes() const {
-    return of_weights ? sizeof(ConvWeightLaunch) : sizeof(ConvLaunch);
-  }
-};
-
-inline offset_t volume(const index_t (&size)[3]) { return offset_t(size[0]) * size[1] * size[2]; }
-
-// Whether a group's channels are contiguous runs of whole, aligned vectors of `width`.
-inline bool in_vectors(const ConvOperand& operand, index_t channels, int width) {
-  const offset_t* stride = operand.stride;
-  return stride[1] == 1 && chunk_aligned(operand.data) &&
-         (channels | stride[0] | stride[2] | stride[3] | stride[4]) % width == 0;
-}
-
-// Whether 32-bit offsets reach all of one group.
-inline bool compact(const ConvOperand& operand, index_t count, index_t channels,
-                    const index_t (&size)[3]) {
-  const index_t sizes[] = {count, channels, size[0], size[1], size[2]};
-  double span = 0;
-  for (int axis = 0; axis < 5; ++axis) {
-    span += double(sizes[axis]) * magnitude(operand.stride[axis]);
-  }
-  return span < 0x1p31;
-}
-
-inline const char* wide_rejection(const ConvArguments& conv, Pass pass, int width) {
-#define CK_CHECK(operand, name, count, channels, size)                                   \
-  if (!in_vectors(operand, channels, width)) {                                           \
-    return name                                                                          \
-        " is not channels-last with a group's channels, its address and its strides in " \
-        "multiples of 16 bytes";                                                         \
-  }                                                                                      \
-  if (!compact(operand, count, channels, size)) return name " spans 2^31 elements or more"
-  if (pass != Pass::data) {
-    CK_CHECK(conv.input, "x", conv.batch, conv.in_channels, conv.input_size);
-  }
-  if (pass != Pass::weight) {
-    CK_CHECK(conv.weight, "w", conv.out_channels, conv.in_channels, conv.filter_size);
-  }
-  if (pass != Pass::forward) {
-    CK_CHECK(conv.output, "dy", conv.batch, conv.out_channels, conv.output_size);
-  }
-#undef CK_CHECK
-  return nullptr;
-}
-
-inline GroupedOperand grouped_image(const ConvOperand& image, index_t channels) {
-  return {image, channels * image.stride[1]};
-}
-
-inline GroupedOperand grouped_filter(const ConvArguments& conv) {
-  return {conv.weight, conv.out_channels * conv.weight.stride[0]};
-}
-
-inline Window forward_window(const ConvArguments& conv) {
-  Window window{{}, {}, {}, Divisor::of(conv.in_channels)};
-  for (int axis = 0; axis < 3; ++axis) {
-    window.image_size[axis] = conv.input_size[axis];
-    window.step[axis] = conv.stride[axis];
-    window.dilation[axis] = conv.dilation[axis];
-  }
-  return window;
-}
-
-inline WindowExtent forward_extent(const ConvArguments& conv) {
-  WindowExtent extent{{},
-                      {},
-                      {},
-                      index_t(conv.batch * volume(conv.output_size)),
-                      index_t(conv.in_channels * volume(conv.filter_size))};
-  for (int axis = 0; axis < 3; ++axis) {
-    extent.pixels[axis] = Divisor::of(conv.output_size[axis]);
-    extent.taps[axis] = Divisor::of(conv.filter_size[axis]);
-    extent.origin[axis] = -conv.padding[axis];
-  }
-  return extent;
-}
-
-// Gathers phases, and launches them a few at a time.
-class PhaseLauncher {
+class Plan {
  public:
-  ConvLaunch record{};
-
-  PhaseLauncher(const ConvArguments& conv, const ConvOperand& result, index_t columns,
-                const Facts& facts, Launcher& launcher)
-      : groups_(conv.groups), facts_(facts), launcher_(launcher) {
-    record.result = grouped_image(result, columns);
-    record.d0 = grouped_image(conv.d0, columns);
-    record.d1 = grouped_image(conv.d1, columns);
-    record.columns = columns;
-    record.scalars = conv.scalars;
-    const int width = epilogue_width(facts.output_bits);
-    record.wide_output = in_vectors(result, columns, width) &&
-                         (!conv.d0.data || in_vectors(conv.d0, columns, width)) &&
-                         (!conv.d1.data || in_vectors(conv.d1, columns, width));
+  Plan(const Problem& given, const Facts& facts, const Gpu& gpu)
+      : given_(given),
+        facts_(facts),
+        gpu_(gpu),
+        forward_(given.pass == Pass::forward),
+        by_images_(facts.planes && facts.tensor_copy),
+        fold_(given, facts),
+        conv_(with_blocks_merged(fold_.folded(), facts)),
+        image_(forward_ ? Input::x(conv_) : Input::dy(conv_)),
+        filter_(Input::w(facts.diagonal ? given : conv_)),
+        result_(forward_ ? Input::dy(conv_) : Input::x(conv_)),
+        summed_(facts.group_width ? 1 : round_up(image_.channels, facts.channel_step())),
+        columns_(result_.channels * (facts.group_width ? conv_.groups : 1)),
+        matrices_(facts.group_width ? 1
+                  : by_images_      ? conv_.batch
+                                    : conv_.groups) {
+    offset_t pixels = by_images_ ? 1 : conv_.batch;
+    for (int axis = 0; axis < 3; ++axis) {
+      const index_t stride = forward_ ? 1 : conv_.stride[axis];
+      phases_[axis] = min(stride, result_.size[axis]);
+      pixels *= widest_ = ceil_div(result_.size[axis], stride);
+    }
+    const offset_t phases = volume(phases_), terms = summed_ * volume(conv_.filter_size);
+    products_ = {
+        phases * matrices_,
+        index_t(pixels),
+        columns_,
+        index_t(ceil_div(terms, phases)),
+        image_.bytes(facts.a_bits) + filter_.bytes(facts.a_bits) + result_.bytes(facts.output_bits),
+        {},
+        !wide_output(),
+        facts.splits && phases == 1};
+    fold_.count(products_.copies);
+    refusal_ = fit_offsets(terms);
+    if (refusal_.rejection) return;
+    refusal_ =
+        facts.group_width ? DirectPlan::fit(conv_, facts, image_, !products_.scattered) : prepare();
+    if (!facts.group_width || refusal_.rejection) return;
+    direct_ = {conv_, facts, gpu, rows_of(products_.m, widest_), phases};
+    tile_rows_ = direct_.strips(), tile_columns_ = direct_.columns();
   }
 
-  void add(ConvPhase phase) {
-    if (count_ == phases_per_launch) flush();
-    phase.grid = facts_.tile_grid(phase.extent.pixel_count, record.columns);
-    phase.first_block = blocks_;
-    blocks_ += index_t(facts_.tile_count(phase.extent.pixel_count, record.columns) * groups_);
-    record.phases[count_++] = phase;
+  Fit fit() const {
+    if (refusal_.rejection) return refusal_;
+    return facts_.group_width ? direct_fit() : facts_.schedule(products_, gpu_).fit;
   }
 
-  void flush() {
-    for (int i = count_; i < phases_per_launch; ++i) record.phases[i].first_block = blocks_;
-    launcher_.launch({blocks_, facts_.threads, facts_.shared_bytes()}, record);
-    count_ = blocks_ = 0;
+  void launch(Launcher& launcher) {
+    TensorMapConvLaunch record;
+    ConvLaunch& product = record.product = {};
+    Repacker repacker(launcher, facts_.threads);
+    product.folding = fold_.prepare(launcher, image_, &filter_);
+    image_.repack(repacker, facts_.a_bits);
+    filter_.repack(repacker, facts_.a_bits);
+    describe(product);
+    const Schedule schedule =
+        facts_.group_width ? Schedule{{}, 1, 0} : facts_.schedule(products_, gpu_);
+    const auto run = [&](const auto& arguments) {
+      fold_.launch(launcher, arguments, product.folding);
+      repacker.launch(arguments, product.repacking);
+      facts_.launch(launcher, facts_.grid(product.tasks, gpu_), arguments, product.split, products_,
+                    schedule);
+    };
+    if (facts_.tensor_copy) {
+      launcher.encode_tensor_map(
+          filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()), &record.filter);
+    }
+    // With the usual padding the last phase has the most taps, and long tiles should start first.
+    for (index_t left = index_t(volume(phases_)); left > 0;) {
+      const int count = min(left, phases_per_launch);
+      product.tasks = 0;
+      for (int i = 0; i < phases_per_launch; ++i) {
+        ConvPhase& phase = product.phases[i];
+        if (i < count) phase = phase_at(--left);
+        phase.first_task = product.tasks;
+        if (i >= count) continue;
+        const WindowExtent& extent = phase.extent;
+        const index_t rows =
+            ceil_div(rows_of(extent.pixel_count, extent.pixels[2].value), tile_rows_);
+        const index_t columns = ceil_div(columns_, tile_columns_);
+        phase.grid = TileGrid::of(rows, columns);
+        if (facts_.slides)
+          phase.strips = Divisor::of(ceil_div<index_t>(extent.pixels[2].value, facts_.items));
+        product.tasks += rows * columns * matrices_ * schedule.parts;
+        if (!facts_.tensor_copy) continue;
+        launcher.encode_tensor_map(
+            by_images_ ? image_.plane_map(facts_, facts_.step())
+                       : image_.window_map(facts_, product.window, extent, facts_.tile_m),
+            record.images + i);
+      }
+      product.mixed_log2 = mixes(product, count) ? ceil_log2(count) : 0;
+      facts_.tensor_copy ? run(record) : run(product);
+    }
   }
 
  private:
-  index_t groups_, count_ = 0, blocks_ = 0;
-  const Facts& facts_;
-  Launcher& launcher_;
-};
-
-inline void launch_forward(const ConvArguments& conv, const Facts& facts, Launcher& launcher) {
-  PhaseLauncher phases(conv, conv.output, conv.out_channels, facts, launcher);
-  phases.record.image = grouped_image(conv.input, conv.in_channels);
-  phases.record.filter = grouped_filter(conv);
-  phases.record.window = forward_window(conv);
-  ConvPhase phase{};
-  phase.extent = forward_extent(conv);
-  phases.add(phase);
-  phases.flush();
-}
-
-inline ConvPhase data_phase(const ConvArguments& conv, const index_t (&first)[3]) {
-  ConvPhase phase{};
-  WindowExtent& extent = phase.extent;
-  extent.pixel_count = conv.batch;
-  extent.term_count = conv.out_channels;
-  for (int axis = 0; axis < 3; ++axis) {
-    const StridePhase part = stride_phase(conv, axis, first[axis]);
-    extent.pixels[axis] = Divisor::of(part.inputs);
-    extent.taps[axis] = Divisor::of(part.taps);
-    extent.origin[axis] = part.first_output;
-    extent.pixel_count *= part.inputs;
-    extent.term_count *= part.taps;
-    phase.filter_offset += part.first_tap * conv.weight.stride[2 + axis];
-    phase.result_offset += first[axis] * conv.input.stride[2 + axis];
-    phase.d0_offset += first[axis] * conv.d0.stride[2 + axis];
-    phase.d1_offset += first[axis] * conv.d1.stride[2 + axis];
+  // The groups that a tile with a `diagonal` takes at once count as one.
+  static Problem with_blocks_merged(Problem conv, const Facts& facts) {
+    if (facts.diagonal == 0) return conv;
+    conv.groups = max(conv.groups * facts.diagonal / facts.tile_n, 1);
+    conv.in_channels = conv.out_channels = facts.tile_n;
+    return conv;
   }
-  return phase;
-}
 
-// dy is the image, walked backwards, and the filter's two channel axes change places.
-inline void launch_data(const ConvArguments& conv, const Facts& facts, Launcher& launcher) {
-  PhaseLauncher phases(conv, conv.input, conv.in_channels, facts, launcher);
-  ConvLaunch& record = phases.record;
-  record.image = grouped_image(conv.output, conv.out_channels);
-  record.filter = grouped_filter(conv);
-  record.filter.view.stride[0] = conv.weight.stride[1];
-  record.filter.view.stride[1] = conv.weight.stride[0];
-  record.window.channels = Divisor::of(conv.out_channels);
-  index_t count[3];
-  for (int axis = 0; axis < 3; ++axis) {
-    const StridePhase part = stride_phase(conv, axis, 0);
-    count[axis] = min(conv.stride[axis], conv.input_size[axis]);
-    record.window.image_size[axis] = conv.output_size[axis];
-    record.window.step[axis] = 1;
-    record.window.dilation[axis] = -part.output_step;
-    // A step past the end of its axis is never taken, and must not overflow the stride.
-    record.filter.view.stride[2 + axis] *= min(part.tap_step, conv.filter_size[axis]);
+  // What `tile_rows_` counts: pixels, or for a direct tile its strips of them.
+  index_t rows_of(index_t pixels, index_t width) const {
+    if (facts_.slides) return pixels / width * ceil_div(width, facts_.items);
+    return facts_.group_width ? ceil_div(pixels, facts_.items) : pixels;
+  }
+
+  // Phases write among each other's results. Where those pass the cache, they should do so at once.
+  bool mixes(const ConvLaunch& product, int count) const {
+    bool even = (count == 2 || count == 4) && result_.bytes(facts_.output_bits) > 16e6;
+    for (int i = 1; even && i < count; ++i)
+      even = product.phases[i].first_task == product.tasks / count * i;
+    return even && product.tasks % count == 0;
+  }
+
+  Fit fit_offsets(offset_t terms) const {
+    const auto too_far = [&](const ConvOperand& view) {
+      return view.data && !compact(view, conv_.batch, columns_, result_.size);
+    };
+    const bool all = facts_.tensor_copy || facts_.group_width;
+    if ((all || conv_.compact_d) && (too_far(conv_.d0) || too_far(conv_.d1))) {
+      return rejected("bias or scale spans 2^31 elements or more");
+    }
+    if (all && too_far(result_.operand.view))
+      return rejected("the result spans 2^31 elements or more");
+    return terms > index_limit ? rejected("a filter has 2^31 elements or more") : Fit{};
+  }
+
+  Fit prepare() {
+    if (facts_.repacks && image_.channels == 0) return rejected("there are no channels to sum");
+    if (facts_.diagonal &&
+        (given_.in_channels != facts_.diagonal || given_.out_channels != facts_.diagonal ||
+         given_.groups * facts_.diagonal % facts_.tile_n != 0)) {
+      return rejected("the groups are not of the tile's size, or do not fill whole tiles");
+    }
+    // The zeros of the filter would meet the next group's channels, which may be infinite.
+    if (facts_.tensor_copy && conv_.groups > 1 && summed_ != image_.channels) {
+      return rejected("a group's channels are not a multiple of 128 bytes");
+    }
+    Fit verdict = facts_.planes        ? fit_to_planes(conv_)
+                  : facts_.tensor_copy ? fit_to_engine(conv_)
+                                       : Fit{};
+    if (facts_.vector_bytes && !forward_) {
+      filter_.padding = round_up(filter_.count, chunk_elements(facts_.a_bits)) - filter_.count;
+    }
+    if (!verdict.rejection) verdict = image_.prepare(facts_, products_.copies);
+    return verdict.rejection ? verdict : filter_.prepare(facts_, products_.copies);
+  }
+
+  Fit direct_fit() const {
+    const double tasks = double(ceil_div(rows_of(products_.m, widest_), tile_rows_)) *
+                         ceil_div(columns_, tile_columns_) * products_.matrices;
+    if (!launchable(tasks, facts_.threads)) return too_many_blocks;
+    // A tile that slides takes three taps of a row at once.
+    const index_t across = ceil_div(conv_.filter_size[2], phases_[2]);
+    const double taps = products_.k * (facts_.slides ? double(round_up(across, 3)) / across : 1);
+    Costs work;
+    work.spread(tasks, taps * direct_.turns, facts_.resident, gpu_);
+    work.move(products_.bytes);
+    work.scattered_task = work.task * direct_.turns;
+    return facts_.costs.of_work(work);
+  }
+
+  bool wide_output() const {
+    const int width = facts_.group_width ? direct_run : epilogue_width(facts_.output_bits);
+    if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels
+      return volume(phases_) == 1 && in_planes(result_.operand.view, result_.size, width);
+    }
+    return in_vectors(result_.operand.view, columns_, width) &&
+           (!conv_.d0.data || in_vectors(conv_.d0, columns_, width)) &&
+           (!conv_.d1.data || in_vectors(conv_.d1, columns_, width));
+  }
+
+  // All but the phases.
+  void describe(ConvLaunch& record) const {
+    record.image = image_.operand;
+    record.filter = filter_.operand;
+    record.result = result_.operand;
+    record.d0 = grouped_image(conv_.d0, columns_);
+    record.d1 = grouped_image(conv_.d1, columns_);
+    record.window = forward_window(conv_, summed_);
+    record.columns = columns_;
+    record.group_filters = by_images_ ? 0 : facts_.diagonal ? facts_.tile_n : filter_.count;
+    record.wide_output = !products_.scattered;
+    record.scalars = conv_.scalars;
+    if (facts_.group_width) record.direct = direct_.shares();
+    // The engine's boxes end with their image, so each image is a product, as a group is.
     GroupedOperand* const of_result[] = {&record.result, &record.d0, &record.d1};
-    for (GroupedOperand* operand : of_result) operand->view.stride[2 + axis] *= count[axis];
-  }
-  // With the usual padding the last phase has the most taps, and long tiles should start first.
-  for (index_t i = index_t(volume(count)) - 1; i >= 0; --i) {
-    phases.add(data_phase(conv, {i / count[2] / count[1], i / count[2] % count[1], i % count[2]}));
-  }
-  phases.flush();
-}
-
-struct Slices {
-  index_t count, length;
-};
-
-// Enough slices to fill the GPU a few times, each long enough to pay for its partial sums.
-inline Slices slices_of(offset_t tiles, index_t pixels, const Facts& facts, const Gpu& gpu) {
-  constexpr index_t shortest = 256;
-  const index_t wanted = index_t(max<offset_t>(4 * gpu.compute_units / tiles, 1));
-  const index_t least = max(ceil_div(pixels, wanted), shortest);
-  const index_t length = ceil_div(least, facts.k_bytes) * facts.k_bytes;  // whole steps of any type
-  return {max(ceil_div(pixels, length), 1), length};
-}
-
-inline void launch_weight(const ConvArguments& conv, const Facts& facts, const Gpu& gpu,
-                          Launcher& launcher) {
-  const WindowExtent extent = forward_extent(conv);
-  const offset_t tiles = facts.tile_count(conv.out_channels, extent.term_count) * conv.groups;
-  const Slices slices = slices_of(tiles, extent.pixel_count, facts, gpu);
-  const index_t weights = conv.groups * conv.out_channels * extent.term_count;
-  ConvWeightLaunch record{grouped_image(conv.input, conv.in_channels),
-                          grouped_image(conv.output, conv.out_channels),
-                          grouped_filter(conv),
-                          forward_window(conv),
-                          extent,
-                          facts.tile_grid(conv.out_channels, extent.term_count),
-                          Divisor::of(conv.groups),
-                          Divisor::of(conv.out_channels),
-                          Divisor::of(extent.term_count),
-                          slices.count,
-                          slices.length,
-                          {}};
-  const Grid grid{index_t(tiles * slices.count), facts.threads, facts.shared_bytes()};
-  launch_in_parts(launcher, grid, record, record.partials, weights, slices.count,
-                  accumulator_bytes(facts.a_bits));
-}
-
-inline Fit fit(const Problem& conv, const Facts& facts, const Gpu& gpu) {
-  const Pass pass = conv.pass;
-  if (facts.vector_bytes) {
-    const char* rejection = wide_rejection(conv, pass, chunk_elements(facts.a_bits));
-    if (rejection) return rejected(rejection);
-  }
-  const auto too_far = [&](const ConvOperand& d) {
-    return d.data && !compact(d, conv.batch, conv.out_channels, conv.output_size);
-  };
-  if (conv.compact_d && (too_far(conv.d0) || too_far(conv.d1))) {
-    return rejected("bias or scale spans 2^31 elements or more");
-  }
-  const index_t pixels = index_t(conv.batch * volume(conv.output_size));
-  const index_t terms = index_t(conv.in_channels * volume(conv.filter_size));
-  double tiles, k;
-  if (pass == Pass::forward) {
-    tiles = double(facts.tile_count(pixels, conv.out_channels)) * conv.groups;
-    k = terms;
-  } else if (pass == Pass::data) {
-    offset_t phases = 1, largest = conv.batch;
+    for (GroupedOperand* operand : of_result) {
+      if (by_images_) operand->group_stride = operand->view.stride[0];
+    }
+    for (index_t& step : record.tap_step) step = 1;
+    if (forward_) return;
+    // dy is the image, walked backwards, and the filter's two channel axes change places.
+    record.filter.view.stride[0] = filter_.operand.view.stride[1];
+    record.filter.view.stride[1] = filter_.operand.view.stride[0];
     for (int axis = 0; axis < 3; ++axis) {
-      phases *= min(conv.stride[axis], conv.input_size[axis]);
-      largest *= ceil_div(conv.input_size[axis], conv.stride[axis]);
+      const StridePhase part = stride_phase(conv_, axis, 0);
+      record.window.image_size[axis] = conv_.output_size[axis];
+      record.window.step[axis] = 1;
+      record.window.dilation[axis] = -part.output_step;
+      // A step past the end of its axis is never taken, and must not overflow the stride.
+      record.tap_step[axis] = min(part.tap_step, conv_.filter_size[axis]);
+      record.filter.view.stride[2 + axis] *= record.tap_step[axis];
+      for (GroupedOperand* operand : of_result) operand->view.stride[2 + axis] *= phases_[axis];
     }
-    tiles = double(facts.tile_count(index_t(largest), conv.in_channels)) * phases * conv.groups;
-    k = double(conv.out_channels) * volume(conv.filter_size) / phases;
-  } else {
-    if (double(terms) * conv.out_channels * conv.groups >= 0x1p31 - facts.threads) {
-      return rejected("w has 2^31 elements or more");
-    }
-    const offset_t whole = facts.tile_count(conv.out_channels, terms) * conv.groups;
-    const Slices slices = slices_of(whole, pixels, facts, gpu);
-    tiles = double(whole) * slices.count;
-    k = min(slices.length, pixels);
   }
-  return facts.fit_gpu(tiles, k, facts.shared_bytes(), gpu);
-}
 
-inline void launch(const Problem& conv, const Facts& facts, const Gpu& gpu, Launcher& launcher) {
-  switch (conv.pass) {
-    case Pass::forward:
-      return launch_forward(conv, facts, launcher);
-    case Pass::data:
-      return launch_data(conv, facts, launcher);
-    case Pass::weight:
-      return launch_weight(conv, facts, gpu, launcher);
+  ConvPhase phase_at(index_t index) const {
+    ConvPhase phase{};
+    WindowExtent& extent = phase.extent;
+    if (forward_) {
+      extent = forward_extent(conv_, summed_);
+      extent.pixel_count = products_.m;
+      return phase;
+    }
+    extent.pixel_count = by_images_ ? 1 : conv_.batch;
+    extent.term_count = summed_;
+    for (int axis = 2; axis >= 0; index /= phases_[axis--]) {
+      const index_t first = index % phases_[axis];
+      const StridePhase part = stride_phase(conv_, axis, first);
+      extent.pixels[axis] = Divisor::of(part.inputs);
+      extent.taps[axis] = Divisor::of(part.taps);
+      extent.origin[axis] = part.first_output;
+      extent.pixel_count *= part.inputs;
+      extent.term_count *= part.taps;
+      phase.first_tap[axis] = part.first_tap;
+      phase.filter_offset += part.first_tap * filter_.operand.view.stride[2 + axis];
+      phase.result_offset += first * conv_.input.stride[2 + axis];
+      phase.d0_offset += first * conv_.d0.stride[2 + axis];
+      phase.d1_offset += first * conv_.d1.stride[2 + axis];
+    }
+    return phase;
   }
-}
+
+  const Problem& given_;
+  const Facts& facts_;
+  const Gpu& gpu_;
+  const bool forward_, by_images_;
+  const FoldPlan fold_;
+  const Problem conv_;
+  Input image_, filter_;
+  const Input result_;
+  const index_t summed_;              // the terms of one tap
+  const index_t columns_, matrices_;  // of the products of one phase
+  index_t tile_rows_ = facts_.tile_m, tile_columns_ = facts_.tile_n;
+  index_t phases_[3], widest_;
+  DirectPlan direct_;
+  Products products_;
+  Fit refusal_;
+};
 
 }  // namespace ck::conv_kind

@@ -9,6 +9,7 @@ from buildcfg.verify import (
     DENSE,
     PADDED,
     RAGGED,
+    SCATTERED,
     Array,
     Problem,
     Shape,
@@ -16,7 +17,7 @@ from buildcfg.verify import (
     Subject,
     roundings,
 )
-from buildcfg.verify.library.kinds.gemm.problems import Tile
+from buildcfg.verify.library.kinds.gemm.problems import LONG_SUM, Tile
 
 
 class Window(NamedTuple):
@@ -33,6 +34,9 @@ DILATED = Window((2, 2, 3), stride=(1, 3, 2), padding=(0, 1, 1), dilation=(2, 2,
 SAME = Window((3, 3, 3), padding=(1, 1, 1))
 NARROW = Window((1, 2, 2), padding=(0, 1, 0))
 POINTWISE = Window((1, 1, 1))
+SKEWED = Window((2, 2, 5), stride=(2, 2, 1), padding=(1, 1, 1), dilation=(1, 2, 1))
+HALVING = Window((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))
+STEM = Window((1, 7, 7), stride=(1, 2, 2), padding=(0, 3, 3))
 SKIPPING = Window((1, 1, 1), stride=(2, 2, 2))
 
 
@@ -77,6 +81,7 @@ def _dims(subject: Subject) -> int:
 
 def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     tile, inputs = Tile(subject), subject.storage
+    of_weights = subject.facts.get("pass") == "weight"
 
     def sized(
         window: Window, batch: int, positions: int, c: int, k: int, *storage: Storage, **more: Any
@@ -87,24 +92,73 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         c, k = subject.fit(c), subject.fit(k)
         return convolution(subject, window, batch, size, c, k, *storage, **more)
 
-    if small:
-        # Each stride phase of the backward pass has workgroups of its own.
-        yield sized(STRIDED, 2, 15, 5, 11, inputs, RAGGED, groups=2)
-        yield sized(NARROW, 2, tile.m // 2 + 3, 9, 16, tile.worst_inputs, variant=2)
+    def exact(window: Window, size: int, c: int, k: int, *storage: Storage, **more: Any) -> Problem:
+        return convolution(subject, window, 2, (2, size, size), c, k, *storage, **more)
+
+    if subject.facts.get("planes"):
+        yield exact(POINTWISE, 4, 5, 11, DENSE, RAGGED)
+        yield exact(POINTWISE, 8 if small else 20, tile.k + 9, 16, variant=2)
+        if not small:
+            yield exact(POINTWISE, 12, tile.n + 16, tile.m + 16, variant=1)
+            yield exact(POINTWISE, 4, LONG_SUM * tile.k // 4, LONG_SUM * tile.k // 4)
         return
-    yield sized(STRIDED, 3, tile.m // 3 + 5, 13, 21, inputs, RAGGED, groups=2)
-    yield sized(DILATED, 2, 20, 19, 7, tile.worst_inputs, PADDED, variant=1)
+    if width := subject.facts.get("diagonal"):
+        yield exact(STRIDED, 5, width, width, inputs, RAGGED, groups=128 // width)
+        yield exact(SAME, 12, width, width, SCATTERED, groups=64 // width, variant=2)
+        return
+    if width := subject.facts.get("group_width"):
+        strided, dilated = (SKEWED, SAME) if subject.facts.get("slides") else (STRIDED, DILATED)
+        odd = subject.vector == 1
+        yield exact(
+            strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
+        )
+        yield exact(SAME, 5, width, width, subject.worst_storage, groups=8, variant=2)
+        if not small:
+            yield exact(dilated, 23, width, width, groups=296 // width + odd, variant=1)
+            if subject.facts.get("pass") == "data" or not subject.facts.get("slides"):
+                yield exact(SKIPPING, 9, width, width, groups=16, variant=2)
+                yield exact(HALVING, 6, width, width, groups=16)
+        return
+    # The engine keeps groups apart only if they are whole steps.
+    groups = 1 if tile.tensor_copy and not of_weights else 2
+    # Each stride phase of the backward pass has workgroups of its own.
+    yield sized(STRIDED, 2, 15, 5, 11, inputs, RAGGED, groups=groups)
+    yield sized(NARROW, 2, tile.m // 2 + 3, 9, 16, subject.worst_storage, variant=2)
+    if tile.repacks:
+        yield exact(NARROW, 3, 3, 5, SCATTERED, groups=groups)
+    if subject.facts.get("folds"):
+        yield exact(STEM, 3, 3, 5)
+        yield exact(DILATED, 3, 2, 8, SCATTERED, variant=2)
+    if tile.splits and not of_weights:
+        c, k = (8, LONG_SUM * tile.k)[:: 1 if subject.facts.get("pass") == "data" else -1]
+        yield sized(POINTWISE, 1, 5, c, k)
+    if small:
+        return
+    yield sized(STRIDED, 3, tile.m // 3 + 5, 13, 21, inputs, RAGGED, groups=groups)
+    yield sized(DILATED, 2, 20, 19, 7, subject.worst_storage, PADDED, variant=1)
     wide = NARROW if _dims(subject) == 3 else SAME
     yield sized(wide, 2, 40, tile.n + 16, max(tile.m, tile.n) + 16, variant=2)
     yield sized(SKIPPING, 1, 30, 2 * tile.k, 2 * tile.k, variant=1)
     # Depthwise where that is allowed, and a sum long enough for the weight gradient to be split.
-    yield sized(SAME, 4, 600 if subject.facts.get("pass") == "weight" else 40, 1, 1, groups=3)
+    yield sized(SAME, 4, 600 if of_weights else 40, 1, 1, groups=2 * groups - 1)
+    if tile.repacks:
+        yield exact(POINTWISE, 8, 43, 20, variant=2)  # planes of whole chunks
+        yield exact(wide, 8, 2 * tile.k, 2 * tile.k, groups=2)
+    if tile.tensor_copy:
+        yield exact(SAME, 140, 16, 8, variant=1)  # more tiles than a GPU has room for
 
 
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
-    channels, windows = (256, 16, 64, 1024, 2), (SAME, POINTWISE, STRIDED)
+    channels, windows = (256, 16, 64, 1024, 192, 2), (SAME, POINTWISE, STRIDED)
+    if width := subject.facts.get("group_width") or subject.facts.get("diagonal"):
+        shapes = itertools.product((SAME, HALVING), (64, 1), (56, 7), (128, 29))
+        for window, batch, size, groups in shapes:
+            shape = (4, size, size)
+            yield convolution(subject, window, batch, shape, width, width, storage, groups=groups)
+        return
     for window, batch, c, k in itertools.product(windows, (64, 1), channels, channels):
         yield convolution(subject, window, batch, (4, 16, 16), c, k, storage)
+    yield convolution(subject, POINTWISE, 1, (1, 2, 2), 3, 3, storage)
 
 
 def slack(magnitude: Array) -> Array:

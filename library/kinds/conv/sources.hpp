@@ -1,9 +1,19 @@
 // Images and filters as the rows and terms that a Stager reads.
 #pragma once
 
+#include "ck/core/tags.hpp"
 #include "kinds/conv/arguments.hpp"
 
 namespace ck::tile {
+
+// The tile loads chunks along the pixels of channels-first images, for a filter of one tap.
+template <class P>
+concept ReadsPlanes = P::planes != 0;
+
+// Else a wide tile gets channels-first images repacked.
+template <class P>
+inline constexpr bool along_pixels =
+    is_same<typename P::layout, layout::channels_first> && (P::vector_bytes == 0 || ReadsPlanes<P>);
 
 // An index along (n, d, h, w) or (z, y, x, channel), of which only the last Dims spatial axes
 // exist.
@@ -148,6 +158,12 @@ struct ImageSource : ConvTensor<const T, Dims, Wide> {
 template <class T, int Dims, bool Compact>
 struct PixelView : ConvTensor<T, Dims, Compact> {
   using ConvTensor<T, Dims, Compact>::ConvTensor;
+  const conditional_t<Compact, int, offset_t> column_stride = this->operand.stride[1];
+
+  CK_INLINE bool repeats_row() const {
+    const offset_t* stride = this->operand.stride;
+    return (stride[0] | stride[2] | stride[3] | stride[4]) == 0;
+  }
 
   CK_INLINE T* at(index_t pixel, index_t channel) const {
     return this->element(this->pixel_offset(pixel) + this->along(1, channel));

@@ -42,9 +42,11 @@ struct GemmLaunch {
   GemmArguments gemm;
   TileGrid grid;
   Divisor batch_inner;
-  index_t tiles;
+  index_t tasks;
+  int stage_bytes;  // what the tensor copy engine brings for one step
   int wide_output;  // e, d0 and d1 can be read and written epilogue_width elements at a time
-  Partials partials;
+  SplitSum split;   // its partials are the statistics, if there are any
+  Repacking repacking;
 };
 
 // The maps have the axes (contiguous, strided, inner batch, outer batch).

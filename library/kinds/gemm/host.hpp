@@ -114,9 +114,9 @@ struct Gemm : KindOf<Problem> {
 
   // Launches differ only in alignment, and one step along each axis shows the worst.
   static Fit fit_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu) {
-    Fit verdict = fit(problem.gemm, facts, gpu);
+    Fit verdict = Plan(problem.gemm, facts, gpu).fit();
     for (int axis = 0; !verdict.rejection && axis < problem.launches.rank; ++axis) {
-      verdict = fit(problem.moved(problem.gemm, axis, 1), facts, gpu);
+      verdict = Plan(problem.moved(problem.gemm, axis, 1), facts, gpu).fit();
     }
     return verdict;
   }
@@ -127,8 +127,11 @@ struct Gemm : KindOf<Problem> {
 
   static void launch_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu,
                          Launcher& launcher) {
-    problem.for_each_launch([&](const auto& gemm) { launch(gemm, facts, gpu, launcher); },
-                            problem.gemm);
+    const auto launch = [&](const GemmArguments& gemm) {
+      Plan(gemm, facts, gpu).launch(launcher);
+      launcher.free_workspaces();
+    };
+    problem.for_each_launch(launch, problem.gemm);
   }
 };
 

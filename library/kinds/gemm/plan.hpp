@@ -13,45 +13,14 @@ inline constexpr unsigned mk_layouts = 0b0011, kn_layouts = 0b0101;
 
 struct Facts : ProductFacts {
   int statistics;
-  int tensor_copy;  // whether the kernel stays resident, and is fed by the tensor copy engine
 
   explicit Facts(const Record& record)
-      : ProductFacts(record),
-        statistics(record.number("statistics")),
-        tensor_copy(record.number("tensor_copy")) {}
+      : ProductFacts(record), statistics(record.number("statistics")) {}
 
   size_t argument_bytes() const {
     return tensor_copy ? sizeof(TensorMapGemmLaunch) : sizeof(GemmLaunch);
   }
-  int launch_shared_bytes() const {
-    return tensor_copy ? persistent_shared_bytes(tile_m, tile_n, k_bytes, stages) : shared_bytes();
-  }
 };
-
-// An input as lines along the axis that the instance's layout takes to be contiguous.
-struct Lines {
-  const MatrixOperand& operand;
-  bool along_k;
-  index_t length, count;
-  offset_t element_stride, line_stride;
-  int bits;
-};
-
-inline Lines lines_of_a(const GemmArguments& gemm, const Facts& facts) {
-  const MatrixOperand& a = gemm.a;
-  if (mk_layouts >> facts.layout & 1) {
-    return {a, true, gemm.k, gemm.m, a.column_stride, a.row_stride, facts.a_bits};
-  }
-  return {a, false, gemm.m, gemm.k, a.row_stride, a.column_stride, facts.a_bits};
-}
-
-inline Lines lines_of_b(const GemmArguments& gemm, const Facts& facts) {
-  const MatrixOperand& b = gemm.b;
-  if (kn_layouts >> facts.layout & 1) {
-    return {b, false, gemm.n, gemm.k, b.column_stride, b.row_stride, facts.b_bits};
-  }
-  return {b, true, gemm.k, gemm.n, b.row_stride, b.column_stride, facts.b_bits};
-}
 
 // Whether every line starts at a multiple of `width` elements from an aligned address.
 inline bool starts_aligned(const MatrixOperand& operand, offset_t line_stride, int width) {
@@ -59,91 +28,176 @@ inline bool starts_aligned(const MatrixOperand& operand, offset_t line_stride, i
          (line_stride | operand.outer_stride | operand.inner_stride) % width == 0;
 }
 
-inline const char* input_rejection(const Lines& lines, bool tensor_copy) {
-  const int width = chunk_elements(lines.bits);
-  if (lines.element_stride != 1) return " is not contiguous along its layout's axis";
-  if (!starts_aligned(lines.operand, lines.line_stride, width)) {
-    return "'s address or a stride is not a multiple of 16 bytes";
+// An input as lines along the axis that the instance's layout takes to be contiguous.
+struct Factor {
+  const char* name;
+  MatrixOperand GemmArguments::* member;
+  bool along_k, along_rows;
+  index_t length, count;
+  int bits, tile_rows;
+
+  static Factor a(const GemmArguments& gemm, const Facts& facts) {
+    const bool along_k = mk_layouts >> facts.layout & 1;
+    return {"a",
+            &GemmArguments::a,
+            along_k,
+            along_k,
+            along_k ? gemm.k : gemm.m,
+            along_k ? gemm.m : gemm.k,
+            facts.a_bits,
+            facts.tile_m};
   }
-  if (!tensor_copy) {
-    return lines.length % width ? "'s contiguous axis is not a multiple of 16 bytes long" : nullptr;
+
+  static Factor b(const GemmArguments& gemm, const Facts& facts) {
+    const bool along_k = !(kn_layouts >> facts.layout & 1);
+    return {"b",
+            &GemmArguments::b,
+            along_k,
+            !along_k,
+            along_k ? gemm.k : gemm.n,
+            along_k ? gemm.n : gemm.k,
+            facts.b_bits,
+            facts.tile_n};
   }
-  const offset_t strides[] = {lines.line_stride, lines.operand.outer_stride,
-                              lines.operand.inner_stride};
-  for (const offset_t stride : strides) {
-    if (stride < 0 || stride >= (8ll << 40) / lines.bits) {
-      return " has a stride that is negative, or 2^40 bytes or more";
+
+  // Its axes are the outer batch, the inner batch, and the lines. Broadcast batches count as one.
+  Lines lines(const GemmArguments& gemm) const {
+    const MatrixOperand& x = gemm.*member;
+    return {x.data,
+            bits,
+            length,
+            along_rows ? x.column_stride : x.row_stride,
+            {{x.outer_stride ? gemm.batch / gemm.batch_inner : 1, x.outer_stride},
+             {x.inner_stride ? gemm.batch_inner : 1, x.inner_stride},
+             {count, along_rows ? x.row_stride : x.column_stride}}};
+  }
+
+  // Why the tile cannot load it as it lies.
+  const char* obstacle(const GemmArguments& gemm, bool tensor_copy) const {
+    const Lines all = lines(gemm);
+    const offset_t line_stride = all.axes[2].stride;
+    const int width = chunk_elements(bits);
+    if (all.element_stride != 1) return " is not contiguous along its layout's axis";
+    if (!starts_aligned(gemm.*member, line_stride, width)) {
+      return "'s address or a stride is not a multiple of 16 bytes";
+    }
+    if (!tensor_copy) {
+      return length % width ? "'s contiguous axis is not a multiple of 16 bytes long" : nullptr;
+    }
+    for (const Lines::Axis& axis : all.axes) {
+      if (axis.stride < 0 || axis.stride >= (8ll << 40) / bits) {
+        return " has a stride that is negative, or 2^40 bytes or more";
+      }
+    }
+    if (count == 1 || line_stride >= length) return nullptr;
+    return line_stride == 0 ? " is broadcast within a matrix" : " has lines that overlap";
+  }
+
+  void repack(GemmArguments& gemm, Repacker& repacker) const {
+    const Lines all = lines(gemm);
+    const offset_t line_stride = all.copy_stride(2);
+    gemm.*member = {repacker.add(all), all.copy_stride(0), all.copy_stride(1),
+                    along_rows ? line_stride : 1, along_rows ? 1 : line_stride};
+  }
+
+  // The lines of a box. Those past the last would only be zeros whose sums are never stored.
+  uint32_t box_lines(const Facts& facts) const {
+    return along_k ? min(tile_rows, round_up(count, 8)) : facts.step();
+  }
+  int stage_bytes(const Facts& facts) const {
+    return (along_k ? box_lines(facts) : tile_rows) * facts.k_bytes;
+  }
+
+  // An axis that is broadcast, or of length one, has size one and any legal stride.
+  TensorMapRequest tensor_map(const GemmArguments& gemm, const Facts& facts) const {
+    const Lines all = lines(gemm);
+    TensorMapRequest request{
+        all.data, 4, {uint64_t(length)}, {}, {uint32_t(facts.step()), box_lines(facts), 1, 1},
+        bits / 8};
+    for (int i = 0; i < 3; ++i) {
+      const Lines::Axis& axis = all.axes[2 - i];
+      request.size[i + 1] = axis.length;
+      request.stride_bytes[i] = axis.stride ? axis.stride * bits / 8 : chunk_bytes;
+    }
+    return request;
+  }
+};
+
+class Plan {
+ public:
+  Plan(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu)
+      : gemm_(gemm),
+        facts_(facts),
+        gpu_(gpu),
+        factors_{Factor::a(gemm, facts), Factor::b(gemm, facts)} {
+    products_ = {gemm.batch, gemm.m, gemm.n,         gemm.k,
+                 0,          {},     !wide_output(), facts.splits && !facts.statistics};
+    products_.bytes = double(gemm.batch) * gemm.m * gemm.n * facts.output_bits / 8;
+    if (facts.vector_bytes && gemm.k == 0) refusal_ = rejected("k is zero");
+    for (int i = 0; i < 2 && !refusal_.rejection; ++i) {
+      const Factor& factor = factors_[i];
+      products_.bytes += factor.lines(gemm).copy_bytes();
+      const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts.tensor_copy) : nullptr;
+      repacked_[i] = why && facts.repacks;
+      if (repacked_[i]) why = add_copy(products_.copies, factor.lines(gemm));
+      if (why) refusal_ = rejected(why, factor.name);
     }
   }
-  if (lines.count == 1 || lines.line_stride >= lines.length) return nullptr;
-  return lines.line_stride == 0 ? " is broadcast within a matrix" : " has lines that overlap";
-}
 
-inline bool wide_output(const GemmArguments& gemm, const Facts& facts) {
-  const int width = epilogue_width(facts.output_bits);
-  const auto wide = [width](const MatrixOperand& operand) {
-    return !operand.data ||
-           (operand.column_stride == 1 && starts_aligned(operand, operand.row_stride, width));
-  };
-  return wide(gemm.e) && wide(gemm.d0) && wide(gemm.d1) && gemm.n % width == 0;
-}
+  Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }
 
-// An axis that is broadcast, or of length one, has size one and any legal stride.
-inline TensorMapRequest tensor_map(const Lines& lines, const GemmArguments& gemm, int tile_rows,
-                                   const Facts& facts) {
-  const uint32_t line = 8 * facts.k_bytes / lines.bits;
-  TensorMapRequest request{lines.operand.data,
-                           4,
-                           {uint64_t(lines.length)},
-                           {},
-                           {line, lines.along_k ? uint32_t(tile_rows) : line, 1, 1}};
-  const offset_t strides[] = {lines.line_stride, lines.operand.inner_stride,
-                              lines.operand.outer_stride};
-  const index_t sizes[] = {lines.count, gemm.batch_inner, gemm.batch / gemm.batch_inner};
-  for (int axis = 0; axis < 3; ++axis) {
-    request.size[axis + 1] = strides[axis] ? sizes[axis] : 1;
-    request.stride_bytes[axis] = strides[axis] ? strides[axis] * lines.bits / 8 : chunk_bytes;
-  }
-  return request;
-}
-
-inline Fit fit(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu) {
-  if (facts.vector_bytes) {
-    if (gemm.k == 0) return rejected("k is zero");
-    if (const char* why = input_rejection(lines_of_a(gemm, facts), facts.tensor_copy)) {
-      return rejected(why, "a");
+  void launch(Launcher& launcher) const {
+    const Schedule schedule = facts_.schedule(products_, gpu_);
+    TensorMapGemmLaunch record;
+    GemmLaunch& product = record.product;
+    product = {gemm_,
+               facts_.tile_grid(gemm_.m, gemm_.n),
+               Divisor::of(gemm_.batch_inner),
+               index_t(facts_.tile_count(gemm_.m, gemm_.n) * gemm_.batch * schedule.parts),
+               factors_[0].stage_bytes(facts_) + factors_[1].stage_bytes(facts_),
+               !products_.scattered,
+               {},
+               {}};
+    Repacker repacker(launcher, facts_.threads);
+    for (int i = 0; i < 2; ++i) {
+      if (repacked_[i]) factors_[i].repack(product.gemm, repacker);
     }
-    if (const char* why = input_rejection(lines_of_b(gemm, facts), facts.tensor_copy)) {
-      return rejected(why, "b");
-    }
+    const auto run = [&](const auto& arguments) {
+      repacker.launch(arguments, product.repacking);
+      const Grid grid = facts_.grid(product.tasks, gpu_);
+      if (!facts_.statistics) {
+        return facts_.launch(launcher, grid, arguments, product.split, products_, schedule);
+      }
+      const index_t parts = ceil_div(gemm_.n, least_statistics_columns);
+      product.split.partials = {launcher.workspace(2 * sizeof(float) * gemm_.m * parts), gemm_.m, 0,
+                                0};
+      launcher.launch(grid, arguments);
+      launch_finish(launcher, side_threads(facts_.threads), arguments, product.split.partials,
+                    parts);
+    };
+    if (!facts_.tensor_copy) return run(product);
+    launcher.encode_tensor_map(factors_[0].tensor_map(product.gemm, facts_), &record.a);
+    launcher.encode_tensor_map(factors_[1].tensor_map(product.gemm, facts_), &record.b);
+    run(record);
   }
-  const double tiles = double(facts.tile_count(gemm.m, gemm.n)) * gemm.batch;
-  return facts.fit_gpu(tiles, gemm.k, facts.launch_shared_bytes(), gpu);
-}
 
-inline void launch(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu,
-                   Launcher& launcher) {
-  TensorMapGemmLaunch record;
-  GemmLaunch& product = record.product;
-  product = {gemm,
-             facts.tile_grid(gemm.m, gemm.n),
-             Divisor::of(gemm.batch_inner),
-             index_t(facts.tile_count(gemm.m, gemm.n) * gemm.batch),
-             wide_output(gemm, facts),
-             {}};
-  Grid grid{product.tiles, facts.threads, facts.launch_shared_bytes()};
-  const auto run = [&](const auto& arguments) {
-    if (!facts.statistics) return launcher.launch(grid, arguments);
-    launch_in_parts(launcher, grid, arguments, product.partials, gemm.m,
-                    ceil_div(gemm.n, least_statistics_columns), 2 * sizeof(float));
-  };
-  if (!facts.tensor_copy) return run(product);
-  launcher.encode_tensor_map(tensor_map(lines_of_a(gemm, facts), gemm, facts.tile_m, facts),
-                             &record.a);
-  launcher.encode_tensor_map(tensor_map(lines_of_b(gemm, facts), gemm, facts.tile_n, facts),
-                             &record.b);
-  grid.blocks = min(grid.blocks, gpu.compute_units);
-  run(record);
-}
+ private:
+  bool wide_output() const {
+    const int width = epilogue_width(facts_.output_bits);
+    const auto wide = [width](const MatrixOperand& operand) {
+      return !operand.data ||
+             (operand.column_stride == 1 && starts_aligned(operand, operand.row_stride, width));
+    };
+    return wide(gemm_.e) && wide(gemm_.d0) && wide(gemm_.d1) && gemm_.n % width == 0;
+  }
+
+  const GemmArguments gemm_;
+  const Facts& facts_;
+  const Gpu& gpu_;
+  const Factor factors_[2];
+  bool repacked_[2] = {};
+  Products products_;
+  Fit refusal_;
+};
 
 }  // namespace ck::gemm_kind

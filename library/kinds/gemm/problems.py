@@ -19,6 +19,8 @@ from buildcfg.verify import (
     roundings,
 )
 
+LONG_SUM = 40  # steps that are worth splitting
+
 
 class Tile:
     """The block of a product that a workgroup takes at once."""
@@ -30,9 +32,9 @@ class Tile:
         self.n = facts.get("tile_n", 64) if subject.on_gpu else 64
         self.k = max(facts.get("k_bytes", 0) // subject.element_bytes, 1) if subject.on_gpu else 32
         self.steps = facts.get("stages", 2) + 1  # enough to reuse every buffer
-        self.tensor_copy = subject.instance.family == "wgmma"
-        # That engine takes no negative stride.
-        self.worst_inputs = DENSE if self.tensor_copy else subject.worst_storage
+        self.tensor_copy = subject.instance.family == "wgmma" and facts.get("tensor_copy", 1)
+        self.splits, self.repacks = facts.get("splits"), facts.get("repacks")
+        self.repacks = self.repacks and len(set(subject.instance.dtypes)) == 1
 
 
 def product(
@@ -71,21 +73,33 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     deep, inputs = tile.steps * tile.k + 5, subject.storage
     # Edges on every side, with results that allow vector stores; then results that do not.
     yield sized(tile.m + 19, tile.n + 16, deep, inputs, PADDED, batch=(1 if small else 3,))
-    yield sized(13, 37, tile.k + 3, tile.worst_inputs, RAGGED, batch=(2, 2), variant=1)
+    yield sized(13, 37, tile.k + 3, subject.worst_storage, RAGGED, batch=(2, 2), variant=1)
+    if tile.repacks:
+        yield product(subject, 21, 19, tile.k + 3, SCATTERED, batch=(2,), variant=2)
+    if tile.splits:
+        yield sized(5, 21, LONG_SUM * tile.k + 5, batch=(1 if small else 2,))
     if small:
         return
     yield sized(2 * tile.m, tile.n, 2 * tile.k, batch=(2,), variant=1)
     yield sized(2 * tile.m + 1, 3 * tile.n - 3, 3, inputs, SCATTERED, batch=(1,), variant=2)
     yield sized(5, 21, 1100, batch=(2,))
+    if tile.repacks:
+        yield product(subject, tile.m + 3, 1, deep, RAGGED, batch=(2, 3), variant=1)
+    if tile.splits:
+        yield sized(
+            tile.m + 19, tile.n + 3, LONG_SUM * tile.k, DENSE, RAGGED, batch=(1,), variant=2
+        )
     if tile.tensor_copy:
         # More tiles than a GPU has compute units, so that a workgroup may take several.
-        yield sized(17 * tile.m + 8, 9 * tile.n + 8, deep, batch=(1,))
+        yield sized(21 * tile.m + 8, 13 * tile.n + 8, deep, batch=(1,))
 
 
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     lengths = (4096, 16, 64, 256, 1024, 16384, 2)
     for k, m, n in itertools.product((1024, 16, 16384), lengths, lengths):
         yield product(subject, m, n, k, storage, batch=(1,))
+    for batch, m, n, k in itertools.product((1, 96), (128, 1024), (64, 768, 3072), (64, 4096)):
+        yield product(subject, m, n, k, storage, batch=(batch,))
 
 
 def slack(terms: int, **arguments: Any) -> Array:

@@ -14,42 +14,70 @@ struct Problem {
   unsigned along_rows;  // a bit for each slot that has a value for each element of a row
   bool maps;            // no element depends on another, so a row may be cut anywhere
   bool partial_sums;    // the kernel can take a row in segments, and finish them afterwards
+  bool two_passes;  // or can leave two numbers for each, and go over them again in a second launch
 };
 
 struct Facts {
   int threads, vector_bytes, items;
+  int across;       // a load takes an element of each of several rows
   int bits, width;  // of an element of the first input, and the elements of one load
 
   explicit Facts(const Record& record)
       : threads(record.number("threads")),
         vector_bytes(record.number("vector_bytes")),
         items(record.number("items")),
+        across(record.number("across")),
         bits(record.bits[1]),
         width(max(8 * vector_bytes / bits, 1)) {}
 
   size_t argument_bytes() const { return sizeof(RowLaunch); }
 };
 
-inline bool in_vectors(const RowOperand& operand, const RowArguments& rows, int width) {
-  for (int axis = 0; axis < rows.outer_rank; ++axis) {
-    if (operand.stride[axis] % width) return false;
+// Whether loads along `dense` are contiguous and aligned.
+inline bool in_vectors(const RowOperand& operand, const RowArguments& rows, int dense, int width) {
+  for (int axis = 0; axis < rows.rank; ++axis) {
+    if (axis != dense && operand.stride[axis] % width) return false;
   }
-  return operand.stride[rows.outer_rank] == 1 && chunk_aligned(operand.data);
+  return operand.stride[dense] == 1 && chunk_aligned(operand.data);
+}
+
+// The rows of one load count as one.
+inline Problem bundled(Problem problem, const Facts& facts) {
+  if (!facts.across) return problem;
+  RowArguments& rows = problem.rows;
+  rows.rows /= facts.width;
+  rows.shape[rows.outer_rank - 1] /= facts.width;
+  for (RowOperand& operand : rows.operands) operand.stride[rows.outer_rank - 1] *= facts.width;
+  return problem;
+}
+
+inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
+  const int dense = rows.outer_rank - 1;
+  if (dense >= 0 && rows.shape[dense] % facts.width == 0 &&
+      in_vectors(rows.first_input(), rows, dense, facts.width)) {
+    return {2};
+  }
+  return rejected("the rows do not lie side by side, in aligned multiples of 16 bytes");
 }
 
 inline Fit fit_vectors(const Problem& problem, const Facts& facts) {
   const RowArguments& rows = problem.rows;
-  if (rows.rank != rows.outer_rank + 1) return rejected("the reduced axes do not merge into one");
-  if (rows.length % facts.width) return rejected("a row is not a multiple of 16 bytes long");
+  if (facts.across) return fit_across(rows, facts);
+  if (rows.shape[rows.rank - 1] % facts.width) {
+    return rejected("a row is not a multiple of 16 bytes long");
+  }
   if (facts.items && rows.length > facts.threads * facts.items * facts.width) {
     return rejected("a row is too long to hold in registers");
   }
+  // Rows that lie side by side are better served by threads that do so too.
+  if (facts.width == 1)
+    return {magnitude(rows.first_input().stride[rows.rank - 1]) <= 1 ? 3.0 : 5.0};
   for (int i = 1; i <= problem.op->operand_count; ++i) {
     const int slot = i % problem.op->operand_count;  // the inputs first
     const RowOperand& operand = rows.operands[slot];
     const bool repeats = problem.maps && !facts.items && operand.stride[rows.outer_rank] == 0;
     if (!(problem.along_rows >> slot & 1) || repeats) continue;
-    if (in_vectors(operand, rows, facts.width)) continue;
+    if (in_vectors(operand, rows, rows.rank - 1, facts.width)) continue;
     return rejected("'s rows are not contiguous, or do not start at multiples of 16 bytes",
                     problem.op->operands[slot].name);
   }
@@ -65,27 +93,37 @@ struct Teams {
 
 inline Teams teams_of(const Problem& problem, const Facts& facts, const Gpu& gpu) {
   const RowArguments& rows = problem.rows;
-  const int loads_per_thread = facts.items ? facts.items : problem.partial_sums ? 8 : 4;
-  const index_t loads = rows.length / facts.width;
+  const int width = facts.across ? 1 : facts.width;
+  const int streamed = problem.two_passes && width == 1 ? 256 / facts.bits
+                       : problem.partial_sums           ? 8
+                                                        : 4;
+  const int loads_per_thread = facts.items ? facts.items : streamed;
+  const index_t loads = rows.length / width;
   const int threads_log2 = ceil_log2(facts.threads);
   const int enough_lanes = ceil_log2(ceil_div(loads, loads_per_thread));
 
   Teams teams{};
   const offset_t* stride = (problem.maps ? rows.result() : rows.first_input()).stride;
-  teams.across_rows = facts.width == 1 && rows.outer_rank > 0 && stride[rows.outer_rank - 1] != 0 &&
-                      magnitude(stride[rows.outer_rank - 1]) < magnitude(stride[rows.rank - 1]);
+  const offset_t next_row = rows.outer_rank ? magnitude(stride[rows.outer_rank - 1]) : 0;
+  teams.across_rows = facts.across || (width == 1 && !facts.items && next_row != 0 &&
+                                       next_row < magnitude(stride[rows.rank - 1]));
   // A short row gets as many lanes as share one line of the cache.
-  const int coalesced = min(ceil_log2(loads), facts.vector_bytes ? 3 : 5);
-  teams.lanes_log2 = teams.across_rows
-                         ? min(enough_lanes, threads_log2 - min(ceil_log2(rows.rows), 5))
-                         : min(max(enough_lanes, coalesced), threads_log2);
+  const int coalesced = min(ceil_log2(loads), facts.vector_bytes || problem.partial_sums ? 3 : 5);
+  teams.lanes_log2 =
+      teams.across_rows
+          ? min(enough_lanes, threads_log2 - min(ceil_log2(rows.rows), facts.across ? 4 : 5))
+          : min(max(enough_lanes, coalesced), threads_log2);
   teams.row_blocks = ceil_div(rows.rows, facts.threads >> teams.lanes_log2);
 
-  const index_t shortest = loads_per_thread * facts.width << teams.lanes_log2;
+  const index_t shortest = loads_per_thread * width << teams.lanes_log2;
   teams.segment_length = problem.maps ? shortest : max(rows.length, 1);
   const index_t wanted = problem.partial_sums ? 8 * gpu.compute_units / teams.row_blocks : 1;
   if (wanted > 1) {
     teams.segment_length = max(ceil_div(ceil_div(rows.length, wanted), shortest), 2) * shortest;
+  }
+  if (problem.two_passes && !facts.items && rows.length > 3 * shortest) {
+    const index_t parts = max(8 * gpu.compute_units / teams.row_blocks / 2, 1);
+    teams.segment_length = round_up(ceil_div(rows.length, parts), shortest);
   }
   teams.segments = max(ceil_div(rows.length, teams.segment_length), 1);
   return teams;
@@ -94,12 +132,14 @@ inline Teams teams_of(const Problem& problem, const Facts& facts, const Gpu& gpu
 inline Fit fit(const Problem& problem, const Facts& facts, const Gpu& gpu) {
   const Fit verdict = facts.vector_bytes ? fit_vectors(problem, facts) : Fit{4};
   if (verdict.rejection) return verdict;
-  const Teams teams = teams_of(problem, facts, gpu);
+  const Teams teams =
+      facts.across ? teams_of(bundled(problem, facts), facts, gpu) : teams_of(problem, facts, gpu);
   const double blocks = double(teams.row_blocks) * teams.segments;
   return launchable(blocks, facts.threads) ? verdict : too_many_blocks;
 }
 
-inline void launch(const Problem& problem, const Facts& facts, const Gpu& gpu, Launcher& launcher) {
+inline void launch_rows(const Problem& problem, const Facts& facts, const Gpu& gpu,
+                        Launcher& launcher) {
   const RowArguments& rows = problem.rows;
   const Teams teams = teams_of(problem, facts, gpu);
   RowLaunch record{rows,
@@ -111,9 +151,23 @@ inline void launch(const Problem& problem, const Facts& facts, const Gpu& gpu, L
                    {}};
   for (int axis = 0; axis < rows.rank; ++axis) record.shape[axis] = Divisor::of(rows.shape[axis]);
   const Grid grid{teams.row_blocks * teams.segments, facts.threads};
-  if (teams.segments == 1 || !problem.partial_sums) return launcher.launch(grid, record);
-  launch_in_parts(launcher, grid, record, record.partials, rows.rows, teams.segments,
-                  accumulator_bytes(facts.bits));
+  const size_t sum_bytes = accumulator_bytes(facts.bits) * (facts.across ? facts.width : 1);
+  if (teams.segments > 1 && problem.partial_sums) {
+    return launch_in_parts(launcher, grid, record, record.partials, rows.rows, teams.segments,
+                           sum_bytes);
+  }
+  if (teams.segments > 1 && problem.two_passes) {
+    record.partials = {launcher.workspace(2 * sum_bytes * rows.rows * teams.segments), rows.rows, 0,
+                       0};
+    launcher.launch(grid, record);
+    record.partials.finishing = 1;
+  }
+  launcher.launch(grid, record);
+}
+
+inline void launch(const Problem& problem, const Facts& facts, const Gpu& gpu, Launcher& launcher) {
+  if (facts.across) return launch_rows(bundled(problem, facts), facts, gpu, launcher);
+  launch_rows(problem, facts, gpu, launcher);
 }
 
 }  // namespace ck::rows_kind

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from buildcfg.verify import DENSE, RAGGED, Problem, Shape, Storage, Subject
+from buildcfg.verify import DENSE, Problem, Shape, Storage, Subject
 
 
 def _axis_parameters(subject: Subject) -> dict[str, str]:
@@ -37,7 +37,13 @@ def rows(
 
 def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     fit, threads = subject.fit, subject.facts.get("threads", 256)
-    held = threads * subject.facts.get("items", 0) * 16 // subject.element_bytes
+    if subject.facts.get("across"):
+        yield rows(subject, (2, 37, fit(19)), subject.worst_storage, axes=(1,), variant=1)
+        yield rows(subject, (threads * 3 if small else 9001, 2, fit(3)), axes=(0, 1), variant=2)
+        yield rows(subject, (3, 2, 5, fit(140)), subject.storage, axes=(0, 2), variant=3)
+        yield rows(subject, (3, 70, 2, 3, fit(1)), axes=(1, 3))
+        return
+    held = threads * subject.facts.get("items", 0) * subject.vector
     longest = held or (threads * 9 if small else 70_000)
     short = min(fit(37), longest)
     yield rows(subject, (2, 3, short), subject.worst_storage, variant=1)
@@ -45,8 +51,11 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     axis_types = _axis_parameters(subject).values()
     if axis_types and subject.vector == 1 and not held:
         yield rows(subject, (2, 21, 3), axes=(1,), variant=2)
-        if "axes" in axis_types and subject.operands["out"].shape is None:
-            yield rows(subject, (5, 3, 7), RAGGED, axes=(0, 2), variant=1)
+    if "axes" in axis_types and subject.operands["out"].shape is None:
+        yield rows(subject, (45, 3, fit(7)), subject.storage, axes=(0, 2), variant=1)
+        yield rows(subject, (2, 3, 4, 2, fit(7)), subject.storage, axes=(0, 2, 4))
+    if subject.facts.get("two_passes") and not held:
+        yield rows(subject, (2, fit(threads * 26) * min(subject.vector, 4)), variant=2)
     if small:
         return
     yield rows(subject, (1, longest), variant=1)

@@ -15,7 +15,7 @@ struct RowKernel {
   using family = typename P::family;
   using T = typename P::input0;
   using Real = accumulator_t<T>;
-  static constexpr int width = P::vector_bytes ? P::vector_bytes / sizeof(T) : 1;
+  static constexpr int width = max<int>(P::vector_bytes / sizeof(T), 1);
   using Values = Vector<Real, width>;
   static constexpr int threads = P::threads, shared_bytes = threads * sizeof(Real);
   // These ops wait for memory, so they want many threads more than many registers.
@@ -42,8 +42,9 @@ struct RowView {
   T* data;  // null if the operand is absent
   offset_t stride;
 
+  CK_INLINE T* at(index_t column) const { return data + (Width > 1 ? column : column * stride); }
   CK_INLINE Stored load_dense(index_t column) const {
-    return arch::load_global<Stored>(data + (Width > 1 ? column : column * stride));
+    return arch::load_global<Stored>(at(column));
   }
 
   CK_INLINE auto load(index_t column) const {
@@ -54,15 +55,15 @@ struct RowView {
 
   template <class Real>
   CK_INLINE void store(index_t column, const Vector<Real, Width>& values) const {
-    arch::store_global(data + (Width > 1 ? column : column * stride), convert_each<T>(values));
+    arch::store_global(at(column), convert_each<T>(values));
   }
 };
 
 // One thread's place in the team that works on a segment of a row. Teams past the last row stay,
 // with nothing to do, because the barriers need them.
-template <class P>
+template <class P, int Columns = RowKernel<P>::width>
 struct RowTeam {
-  static constexpr int width = RowKernel<P>::width;
+  static constexpr int width = Columns;  // of one load
   using Real = typename RowKernel<P>::Real;
   const RowLaunch& launch;
   arch::Shared shared;
@@ -103,6 +104,12 @@ struct RowTeam {
   // Every thread of the workgroup calls this, and gets its own team's total.
   template <class Combine>
   CK_INLINE Real total(Real value, Combine combine) const {
+    return total(value, combine, Combine::identity);
+  }
+
+  // For any type, of which shared memory must hold one for each thread.
+  template <class Value, class Combine>
+  CK_INLINE Value total(Value value, Combine combine, Value identity) const {
     const int span = lanes * lane_distance;
     int distance = lane_distance;
     CK_NO_UNROLL
@@ -111,13 +118,13 @@ struct RowTeam {
     }
     if (distance >= span) return value;
     const int thread = arch::thread_of<P::threads>();
-    arch::store_shared(shared + thread * sizeof(Real), value);
+    arch::store_shared(shared + thread * sizeof(Value), value);
     arch::barrier();
-    value = Combine::identity;
+    value = identity;
     CK_NO_UNROLL
     for (int other = 0; other < span; other += distance) {
       const int source = (thread & ~(span - distance)) + other;
-      value = combine(value, arch::load_shared<Real>(shared + source * sizeof(Real)));
+      value = combine(value, arch::load_shared<Value>(shared + source * sizeof(Value)));
     }
     arch::barrier();
     return value;
@@ -138,7 +145,7 @@ class HeldRow {
     CK_UNROLL
     for (int i = 0; i < P::items; ++i) {
       const index_t column = team.begin + i * team.step();
-      held_[i] = arch::load_global_or_zero<Chunk>(view_.data + column, column < team.end);
+      held_[i] = arch::load_global_ahead<Chunk>(view_.at(column), column < team.end);
     }
   }
 
@@ -170,7 +177,7 @@ class HeldRow {
   }
 
  private:
-  using Chunk = native_t<unsigned, 4>;
+  using Chunk = typename arch::Raw<sizeof(typename View::Stored)>::type;
   const RowTeam<P>& team_;
   View view_;
   Chunk held_[max(P::items, 1)];

@@ -38,7 +38,7 @@ class QueryBlock {
         queries_(queries),
         rows_(heads * queries.count),
         few_(rows_ <= few_rows),
-        width_(few_ ? rows_ : index_t(cpu::round_up(rows_, widest_vector))) {}
+        width_(few_ ? rows_ : round_up(rows_, widest_vector)) {}
 
   void run() const {
     read_queries();

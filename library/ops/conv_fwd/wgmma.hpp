@@ -1,12 +1,11 @@
 // The forward convolution on sm_90a.
 #pragma once
 
-#include "ck/tile/warpgroup_product.hpp"
-#include "kinds/conv/convolution.hpp"
+#include "kinds/conv/resident.hpp"
 
 namespace ck::ops {
 
 template <class P>
-using conv_fwd_wgmma = Convolution<P, true, tile::WarpgroupProduct>;
+using conv_fwd_wgmma = WarpgroupConvolution<P, true>;
 
 }  // namespace ck::ops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ck/tile/matrix_source.hpp"
+#include "ck/tile/repack.hpp"
 #include "ck/tile/wave_product.hpp"
 #include "statistics.hpp"
 
@@ -10,44 +11,68 @@ namespace ck::ops {
 template <class P>
 concept HasStatistics = P::statistics != 0;
 
-// The part of a matrix product that follows its tile loop.
+// All of a matrix product but its tile loop.
 template <class P, class Product>
-struct GemmOutput {
+struct GemmTasks {
   using Epilogue = typename P::epilogue;
   using Output = typename P::output;
+  using Sum = typename Product::Unit::Sum;
   using D0 = const typename Epilogue::template d0_type<Output>;
   using D1 = const typename Epilogue::template d1_type<Output>;
+  static constexpr bool splits = tile::Splits<P> && !HasStatistics<P>;
 
-  // Runs the second launch of an op with statistics, and says whether this was one.
-  static CK_INLINE bool finish_statistics(const GemmLaunch& launch) {
-    if constexpr (HasStatistics<P>) {
-      if (launch.partials.finishing) {
-        tile::RowStatistics<Product>{launch.gemm, launch.partials}.template finish<P::threads>();
-        return true;
-      }
-    }
-    return false;
+  static CK_INLINE bool is_side_job(const GemmLaunch& launch) {
+    return (tile::Repacks<P> && launch.repacking.blocks) ||
+           ((splits || HasStatistics<P>) && launch.split.partials.finishing);
   }
 
-  static CK_INLINE void store(const Product& product, arch::Shared shared, const GemmLaunch& launch,
-                              TileIndex tile) {
-    const GemmArguments& gemm = launch.gemm;
-    const auto [outer, inner] = launch.batch_inner.divide(tile.matrix);
-    const tile::Destination<Epilogue, Output, MatrixView<Output>, MatrixView<D0>, MatrixView<D1>>
-        destination{.e = gemm.e.matrix<Output>(outer, inner),
-                    .d0 = gemm.d0.matrix<D0>(outer, inner),
-                    .d1 = gemm.d1.matrix<D1>(outer, inner),
-                    .rows = gemm.m,
-                    .columns = gemm.n,
-                    .scalars = gemm.scalars,
-                    .wide = launch.wide_output != 0,
-                    .down_first = gemm.e.row_stride == 1};
-    if constexpr (HasStatistics<P>) {
-      tile::store<P>(product, shared, tile::corner_of<P>(tile), destination,
-                     tile::RowStatistics<Product>{gemm, launch.partials});
-    } else {
-      tile::store<P>(product, shared, tile::corner_of<P>(tile), destination);
+  static CK_INLINE void run_side_job(const GemmLaunch& launch) {
+    if constexpr (tile::Repacks<P>) {
+      if (launch.repacking.blocks) return tile::repack<P>(launch.repacking);
     }
+    if constexpr (HasStatistics<P>) {
+      statistics(launch).template finish<side_threads(P::threads)>();
+    } else if constexpr (splits) {
+      tile::finish_parts<P, Sum>(launch.split, [&](const auto& sums, index_t matrix, index_t row,
+                                                   index_t column) CK_ALWAYS_INLINE {
+        destination(launch, matrix).scatter(sums, row, column);
+      });
+    }
+  }
+
+  static CK_INLINE tile::Task task(const GemmLaunch& launch, index_t index) {
+    return tile::task_of<P, splits>(launch.split, launch.grid.locate(index), launch.gemm.k);
+  }
+
+  template <tile::StoreStyle Style>
+  static CK_INLINE void store(const GemmLaunch& launch, const tile::Task& task,
+                              const Product& product, arch::Shared shared) {
+    const auto part = tile::part_of<Sum, splits>(launch.split, task);
+    if constexpr (HasStatistics<P>) {
+      tile::store<P, Style>(product, shared, task.corner, destination(launch, task.matrix), part,
+                            statistics(launch));
+    } else {
+      tile::store<P, Style>(product, shared, task.corner, destination(launch, task.matrix), part);
+    }
+  }
+
+ private:
+  static CK_INLINE auto statistics(const GemmLaunch& launch) {
+    return tile::RowStatistics<Product>{launch.gemm, launch.split.partials};
+  }
+
+  static CK_INLINE auto destination(const GemmLaunch& launch, index_t matrix) {
+    const GemmArguments& gemm = launch.gemm;
+    const auto [outer, inner] = launch.batch_inner.divide(matrix);
+    return tile::Destination<Epilogue, Output, MatrixView<Output>, MatrixView<D0>, MatrixView<D1>>{
+        .e = gemm.e.matrix<Output>(outer, inner),
+        .d0 = gemm.d0.matrix<D0>(outer, inner),
+        .d1 = gemm.d1.matrix<D1>(outer, inner),
+        .rows = gemm.m,
+        .columns = gemm.n,
+        .scalars = gemm.scalars,
+        .wide = launch.wide_output != 0,
+        .down_first = gemm.e.row_stride == 1};
   }
 };
 
@@ -56,21 +81,22 @@ struct gemm : tile::TiledKernel<P> {
   using Launch = GemmLaunch;
   using Layout = typename P::layout;
   using Product = tile::WaveProduct<P, Layout::a_along_k, Layout::b_along_k>;
+  using Tasks = GemmTasks<P, Product>;
   using A = typename P::input0;
   using B = typename P::input1;
 
   static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
-    if (GemmOutput<P, Product>::finish_statistics(launch)) return;
+    if (Tasks::is_side_job(launch)) return Tasks::run_side_job(arch::reread(launch));
     const GemmArguments& problem = launch.gemm;
-    const TileIndex tile = launch.grid.locate(arch::block_index());
-    const auto [outer, inner] = launch.batch_inner.divide(tile.matrix);
+    const tile::Task task = Tasks::task(launch, arch::block_index());
+    const auto [outer, inner] = launch.batch_inner.divide(task.matrix);
     const tile::MatrixSource<A, gemm::wide, Layout::a_along_k> a{
         problem.a.matrix<const A>(outer, inner), problem.m};
     const tile::MatrixSource<B, gemm::wide, Layout::b_along_k> b{
         problem.b.matrix<const B>(outer, inner).transposed(), problem.n};
     Product product;
-    tile::accumulate<P>(product, shared, a, b, tile::corner_of<P>(tile), 0, problem.k);
-    GemmOutput<P, Product>::store(product, shared, launch, tile);
+    tile::accumulate<P>(product, shared, a, b, task.corner, task.begin, task.end);
+    Tasks::template store<tile::StoreStyle{}>(arch::reread(launch), task, product, shared);
   }
 };
 

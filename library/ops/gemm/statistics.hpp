@@ -1,8 +1,7 @@
 // The mean and mean square of each row of a matrix product, taken as its tiles are stored.
 #pragma once
 
-#include "ck/tile/partials.hpp"
-#include "ck/tile/store.hpp"
+#include "ck/tile/split_sum.hpp"
 #include "kinds/gemm/arguments.hpp"
 
 namespace ck::tile {

@@ -118,6 +118,7 @@ ARGUMENT_TYPES: Final[dict[str, tuple[Any, ...]]] = {
     "ck_pack_instances": (POINTER(Pack), POINTER(InstanceList), POINTER(c_size_t)),
     "ck_request_result": (c_char_p, c_char_p, c_char_p),
     "ck_request_choose": (c_char_p, POINTER(c_void_p)),
+    "ck_request_work": (c_char_p, POINTER(c_char_p)),
     "ck_declarations": (POINTER(c_char_p),),
     "ck_set_tuning_file": (c_char_p,),
 }

@@ -98,6 +98,14 @@ class Record:
         if _runtime.library().ck_request_choose(self.pack(*self.fields), chosen) != _abi.OK:
             raise self.error()
 
+    def work(self) -> dict[str, float]:
+        """The amounts that dispatch weighs for the instance that it would choose."""
+        line = ctypes.c_char_p()
+        if _runtime.library().ck_request_work(self.pack(*self.fields), line) != _abi.OK:
+            raise self.error()
+        fields = (each.split("=") for each in (line.value or b"").decode().split()[1:])
+        return {name: float(amount) for name, amount in fields}
+
     def error(self) -> Exception:
         return _runtime.last_error(self.op.name if self.op.composed else "", self._device)
 

@@ -1,5 +1,6 @@
 // The C interface: calls of any op, by name.
 #include "api/entries.hpp"
+#include "ck/host/costs.hpp"
 #include "description.hpp"
 #include "ops/lookup.hpp"
 #include "per_thread.hpp"
@@ -37,6 +38,18 @@ namespace {
   }
   call.reject(-1, "unknown %s \"%.200s\"; it has %s", what, name,
               names.empty() ? "none" : names.c_str());
+}
+
+const char* describe_work(Call& call) {
+  Dispatched dispatched(call);
+  const Step& step = *dispatched.begin();
+  const auto work = bit_cast<host::Costs>(dispatched.fit(step, *step.instance).work);
+  std::string& line = per_thread<std::string>() = "work";
+  // Whole millionths, since a decimal point follows the locale.
+#define CK_ADD(name) line += format(" " #name "=%.0fe-6", 1e6 * work.name);
+  CK_COST_FIGURES(CK_ADD)
+#undef CK_ADD
+  return line.c_str();
 }
 
 void spell(const ck_request* request, Spelling& spelling) {
@@ -134,4 +147,9 @@ ck_status ck_request_choose(const ck_request* request, const ck_instance** insta
 ck_status ck_request_describe(const ck_request* request, const char** record) {
   return with_request(request, Purpose::choose,
                       [&](Call& call) { required(record, "record") = describe(call); });
+}
+
+ck_status ck_request_work(const ck_request* request, const char** record) {
+  return with_request(request, Purpose::choose,
+                      [&](Call& call) { required(record, "record") = describe_work(call); });
 }

@@ -179,12 +179,21 @@ class CudaDriver final : public Driver {
   }
 
   void encode_tensor_map(const host::TensorMapRequest& request, void* map) override {
-    constexpr std::uint32_t every_element[] = {1, 1, 1, 1, 1};
+    const std::uint32_t steps[] = {1, unsigned(request.step[0]), unsigned(request.step[1]), 1, 1};
+    const int element = request.element_bytes == 1 ? cuda::map_uint8 : cuda::map_uint16;
     alignas(128) char encoded[128];  // CUDA 13 declares this alignment; earlier releases half of it
-    CK_CHECKED(cuTensorMapEncodeTiled, encoded, cuda::map_uint16, request.rank, request.data,
-               request.size, request.stride_bytes, request.box, every_element,
-               cuda::map_no_interleave, cuda::map_swizzle_128_bytes, cuda::map_promote_128_bytes,
-               cuda::map_fill_with_zeros);
+    if (request.pixels) {
+      const int lower[] = {-request.before[0], -request.before[1]};
+      CK_CHECKED(cuTensorMapEncodeIm2col, encoded, element, request.rank, request.data,
+                 request.size, request.stride_bytes, lower, request.after, request.box[0],
+                 request.pixels, steps, cuda::map_no_interleave, cuda::map_swizzle_128_bytes,
+                 cuda::map_promote_128_bytes, cuda::map_fill_with_zeros);
+    } else {
+      CK_CHECKED(cuTensorMapEncodeTiled, encoded, element, request.rank, request.data, request.size,
+                 request.stride_bytes, request.box, steps, cuda::map_no_interleave,
+                 cuda::map_swizzle_128_bytes, cuda::map_promote_128_bytes,
+                 cuda::map_fill_with_zeros);
+    }
     std::memcpy(map, encoded, sizeof encoded);
   }
 

@@ -17,7 +17,8 @@ inline constexpr int pointer_memory_type = 2, pointer_device_ordinal = 9, memory
 inline constexpr int pool_release_threshold = 4, allocation_pinned = 1, location_device = 1;
 inline constexpr unsigned stream_non_blocking = 1, event_disable_timing = 2;
 inline constexpr int capture_none = 0, capture_mode_relaxed = 2;
-inline constexpr int map_uint16 = 1, map_no_interleave = 0, map_swizzle_128_bytes = 3;
+inline constexpr int map_uint8 = 0, map_uint16 = 1, map_no_interleave = 0,
+                     map_swizzle_128_bytes = 3;
 inline constexpr int map_promote_128_bytes = 2, map_fill_with_zeros = 0;
 
 // CUmemPoolProps
@@ -83,6 +84,11 @@ struct LaunchConfig {
     (void* map, int element, std::uint32_t rank, void* data, const std::uint64_t* size,           \
      const std::uint64_t* stride_bytes, const std::uint32_t* box, const std::uint32_t* steps,     \
      int interleave, int swizzle, int promotion, int fill))                                       \
+  X(int, cuTensorMapEncodeIm2col,                                                                 \
+    (void* map, int element, std::uint32_t rank, void* data, const std::uint64_t* size,           \
+     const std::uint64_t* stride_bytes, const int* lower_corner, const int* upper_corner,         \
+     std::uint32_t channels, std::uint32_t pixels, const std::uint32_t* steps, int interleave,    \
+     int swizzle, int promotion, int fill))                                                       \
   X(int, cuLaunchKernel,                                                                          \
     (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,         \
      unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** parameters,  \

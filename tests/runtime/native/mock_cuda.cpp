@@ -293,26 +293,55 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-// The demands are those that cuda.h documents.
-CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType element, cuuint32_t rank,
-                                void* data, const cuuint64_t* size, const cuuint64_t* strides,
-                                const cuuint32_t* box, const cuuint32_t* steps,
-                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+// The demands of these three are those that cuda.h documents.
+static CUresult encode(CUtensorMap* map, CUtensorMapDataType element, cuuint32_t rank, void* data,
+                       const cuuint64_t* size, const cuuint64_t* strides, cuuint32_t line,
+                       CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                       CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   IN_CONTEXT();
   DEMAND(number(map) % alignof(CUtensorMap) == 0 && number(data) % 16 == 0 && rank >= 1 &&
          rank <= 5);
-  DEMAND(element == CU_TENSOR_MAP_DATA_TYPE_UINT16 && interleave == CU_TENSOR_MAP_INTERLEAVE_NONE);
-  DEMAND(swizzle == CU_TENSOR_MAP_SWIZZLE_128B && box[0] * 2 <= 128 && box[0] * 2 % 16 == 0);
+  DEMAND(element == CU_TENSOR_MAP_DATA_TYPE_UINT8 || element == CU_TENSOR_MAP_DATA_TYPE_UINT16);
+  const cuuint32_t line_bytes = element == CU_TENSOR_MAP_DATA_TYPE_UINT8 ? line : 2 * line;
+  DEMAND(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE);
+  DEMAND(swizzle == CU_TENSOR_MAP_SWIZZLE_128B && line_bytes <= 128 && line_bytes % 16 == 0);
   DEMAND(promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B &&
          fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   for (cuuint32_t axis = 0; axis < rank; ++axis) {
-    DEMAND(size[axis] > 0 && box[axis] > 0 && box[axis] <= 256 && steps[axis] == 1);
+    DEMAND(size[axis] > 0);
     DEMAND(axis == 0 || (strides[axis - 1] % 16 == 0 && strides[axis - 1] >> 40 == 0));
   }
   note("encode %lux%lu", size[0], size[1]);
   std::memset(map, 'm', sizeof *map);
   return CUDA_SUCCESS;
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType element, cuuint32_t rank,
+                                void* data, const cuuint64_t* size, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t* steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  for (cuuint32_t axis = 0; axis < rank; ++axis) {
+    DEMAND(box[axis] > 0 && box[axis] <= 256 && steps[axis] == 1);
+  }
+  return encode(map, element, rank, data, size, strides, box[0], interleave, swizzle, promotion,
+                fill);
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* map, CUtensorMapDataType element, cuuint32_t rank,
+                                 void* data, const cuuint64_t* size, const cuuint64_t* strides,
+                                 const int* lower, const int* upper, cuuint32_t channels,
+                                 cuuint32_t pixels, const cuuint32_t* steps,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  DEMAND(rank == 4 && pixels <= 1024);
+  for (int axis = 0; axis < 2; ++axis) {
+    DEMAND(lower[axis] >= -128 && lower[axis] <= 127 && upper[axis] >= -128 && upper[axis] <= 127);
+    DEMAND(long(size[1 + axis]) + upper[axis] > lower[axis]);
+    DEMAND(steps[1 + axis] >= 1 && steps[1 + axis] <= 8);
+  }
+  return encode(map, element, rank, data, size, strides, channels, interleave, swizzle, promotion,
+                fill);
 }
 
 CUresult cuLaunchKernel(CUfunction handle, unsigned blocks, unsigned, unsigned, unsigned, unsigned,

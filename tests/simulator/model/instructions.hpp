@@ -5,6 +5,7 @@
 // index along k, which is alike for A and B, and the row of D. Each is spelt here bit by bit, the
 // lowest first: "l4" is bit 4 of the lane, and "e0" is bit 0 of the element in the lane's vector.
 // A lane bit that k leaves out means that those lanes must hold copies of each other's operands.
+// CDNA 4's three deeper instructions follow the same rule; no order of k would change their sums.
 #pragma once
 
 // X(builtin, wave size, operand format, k, row of D)
@@ -19,6 +20,9 @@
   X(mfma_i32_16x16x32_i8,                64, int8, "e0 e1 e2 l4 l5", "e0 e1 l4 l5")    \
   X(mfma_f32_16x16x32_fp8_fp8,           64, fp8,  "e0 e1 e2 l4 l5", "e0 e1 l4 l5")    \
   X(mfma_f32_16x16x32_bf8_bf8,           64, bf8,  "e0 e1 e2 l4 l5", "e0 e1 l4 l5")    \
+  X(mfma_f32_16x16x32_f16,               64, fp16, "e0 e1 e2 l4 l5", "e0 e1 l4 l5")    \
+  X(mfma_f32_16x16x32_bf16,              64, bf16, "e0 e1 e2 l4 l5", "e0 e1 l4 l5")    \
+  X(mfma_i32_16x16x64_i8,                64, int8, "e0 e1 e2 e3 l4 l5", "e0 e1 l4 l5") \
   X(wmma_f32_16x16x16_f16_w32,           32, fp16, "e0 e1 e2 e3",    "l4 e0 e1 e2")    \
   X(wmma_f32_16x16x16_bf16_w32,          32, bf16, "e0 e1 e2 e3",    "l4 e0 e1 e2")    \
   X(wmma_i32_16x16x16_iu8_w32,           32, int8, "e0 e1 e2 e3",    "l4 e0 e1 e2")    \

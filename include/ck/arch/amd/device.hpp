@@ -81,6 +81,18 @@ CK_INLINE void keep_order() {
 #endif
 }
 
+CK_INLINE int unhoisted_lane() { return thread_index() % wave_size; }
+
+template <class V>
+CK_INLINE V load_global_ahead(const void* address, bool valid) {
+  return load_global_or_zero<V>(address, valid);
+}
+
+template <class V>
+CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
+  if (valid) store_global(address, value);
+}
+
 // Tiles reach shared memory through registers, so there is never a copy to wait for.
 inline constexpr bool has_async_copy = false;
 void copy_async(Shared to, const void* from, bool valid);

@@ -19,19 +19,30 @@ struct Mfma;
   }
 
 CK_MFMA(fp32, f32_16x16x4f32, float);
+#ifndef CK_MATRIX_CDNA1
+CK_MFMA(fp64, f64_16x16x4f64, double);
+#endif
+#if defined(CK_MATRIX_CDNA3) || defined(CK_MATRIX_CDNA4)
+CK_MFMA(fp8, f32_16x16x32_fp8_fp8, long);
+CK_MFMA(bf8, f32_16x16x32_bf8_bf8, long);
+#endif
+
+#ifdef CK_MATRIX_CDNA4
+CK_MFMA(fp16, f32_16x16x32_f16, native_t<_Float16, 8>);
+CK_MFMA(bf16, f32_16x16x32_bf16, native_t<short, 8>);
+CK_MFMA(int8, i32_16x16x64_i8, native_t<int, 4>);
+#else
 CK_MFMA(fp16, f32_16x16x16f16, native_t<_Float16, 4>);
 #ifdef CK_MATRIX_CDNA1
 CK_MFMA(bf16, f32_16x16x8bf16, native_t<short, 2>);
 #else
 CK_MFMA(bf16, f32_16x16x16bf16_1k, native_t<short, 4>);
-CK_MFMA(fp64, f64_16x16x4f64, double);
 #endif
 #ifdef CK_MATRIX_CDNA3
 CK_MFMA(int8, i32_16x16x32_i8, long);
-CK_MFMA(fp8, f32_16x16x32_fp8_fp8, long);
-CK_MFMA(bf8, f32_16x16x32_bf8_bf8, long);
 #else
 CK_MFMA(int8, i32_16x16x16i8, int);
+#endif
 #endif
 #undef CK_MFMA
 

@@ -25,6 +25,7 @@ CK_WMMA(int8, i32_16x16x16_iu8_w32(true, a, true, b, c, false), native_t<int, 4>
 // The two halves of the wave hold the same operands, and alternate rows of the product.
 template <class T>
 struct MatrixUnit<family::wmma, T> : SquareUnit<T, Wmma, 1, 16 * sizeof(T)> {
+  static constexpr bool reads_pairs = sizeof(T) == 2;  // a lane's long runs are dear to transpose
   static CK_INLINE int result_row(int lane, int element) { return element * 2 + lane / 16; }
 };
 

@@ -36,12 +36,74 @@ CK_INLINE const Launch& reread(const Launch& launch) {
 }
 CK_INLINE void keep_order() {}
 
+// What is computed from this stays in its loop, and takes no registers outside it.
+CK_INLINE int unhoisted_lane() {
+  unsigned lane;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane % wave_size;
+}
+
 CK_INLINE unsigned shared_address(Shared pointer) { return unsigned((unsigned long long)pointer); }
 
 // Asks for the line of 128 bytes that holds `address` to be brought into the L2 cache.
 CK_INLINE void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"((const CK_GLOBAL void*)address));
 }
+
+// An access with a condition of its own. From an `if`, the compiler would make a branch, and move
+// into it the instructions that wait for the load, or that compute what is stored.
+#define CK_ACCESS_IF(instruction) \
+  "{ .reg .pred p; setp.ne.u32 p, %[valid], 0; @p " instruction "; }"
+#define CK_PLACE [at] "l"((const CK_GLOBAL void*)address), [valid] "r"(unsigned(valid))
+
+template <class V>
+CK_INLINE V load_global_ahead(const void* address, bool valid) {
+  if constexpr (sizeof(V) > chunk_bytes) {
+    using Half = Vector<unsigned, sizeof(V) / 8>;
+    const auto* halves = static_cast<const Half*>(address);
+    return bit_cast<V>(Vector<Half, 2>{load_global_ahead<Half>(halves, valid),
+                                       load_global_ahead<Half>(halves + 1, valid)});
+  } else {
+    Vector<unsigned, ceil_div<int>(sizeof(V), 4)> x{};
+#define CK_LOAD(bytes, form, ...)   \
+  if constexpr (sizeof(V) == bytes) \
+  asm volatile(CK_ACCESS_IF("ld.global." form ", [%[at]]") : __VA_ARGS__ : CK_PLACE)
+    CK_LOAD(1, "u8 %0", "+r"(x[0]));
+    CK_LOAD(2, "u16 %0", "+r"(x[0]));
+    CK_LOAD(4, "u32 %0", "+r"(x[0]));
+    CK_LOAD(8, "v2.u32 {%0,%1}", "+r"(x[0]), "+r"(x[1]));
+    CK_LOAD(16, "v4.u32 {%0,%1,%2,%3}", "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3]));
+#undef CK_LOAD
+    if constexpr (sizeof(V) < 4) return bit_cast<V>(typename Raw<sizeof(V)>::type(x[0]));
+    if constexpr (sizeof(V) >= 4) return bit_cast<V>(x);
+  }
+}
+
+template <class V>
+CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
+  if constexpr (sizeof(V) > chunk_bytes) {
+    using Half = Vector<unsigned, sizeof(V) / 8>;
+    const auto halves = bit_cast<Vector<Half, 2>>(value);
+    store_global_if(address, halves[0], valid);
+    store_global_if(static_cast<Half*>(address) + 1, halves[1], valid);
+  } else {
+    Vector<unsigned, ceil_div<int>(sizeof(V), 4)> x;
+    if constexpr (sizeof(V) < 4) x[0] = bit_cast<typename Raw<sizeof(V)>::type>(value);
+    if constexpr (sizeof(V) >= 4) x = bit_cast<decltype(x)>(value);
+#define CK_STORE(bytes, form, words, ...)                                                          \
+  if constexpr (sizeof(V) == bytes)                                                                \
+  asm volatile(CK_ACCESS_IF("st.global." form " [%[at]], " words)::__VA_ARGS__, CK_PLACE : "memor" \
+                                                                                           "y")
+    CK_STORE(1, "u8", "%0", "r"(x[0]));
+    CK_STORE(2, "u16", "%0", "r"(x[0]));
+    CK_STORE(4, "u32", "%0", "r"(x[0]));
+    CK_STORE(8, "v2.u32", "{%0,%1}", "r"(x[0]), "r"(x[1]));
+    CK_STORE(16, "v4.u32", "{%0,%1,%2,%3}", "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]));
+#undef CK_STORE
+  }
+}
+#undef CK_PLACE
+#undef CK_ACCESS_IF
 
 inline constexpr bool has_async_copy = __CUDA_ARCH__ >= 800;
 
@@ -80,6 +142,9 @@ CK_INLINE void enter(const typename Op::Launch& launch, const void* parameters) 
   // clang takes launch bounds only in CUDA mode, so the build moves these into the entry's header.
   asm volatile("// ck.entry .maxntid %0 .minnctapersm %1" ::"n"(Op::threads),
                "n"(Op::resident_blocks));
+  if constexpr (requires { Op::prepare(launch, Shared{}, parameters); }) {
+    Op::prepare(launch, shared_memory<Op>(), parameters);  // must touch no global memory
+  }
   // From sm_90 on, the runtime lets a launch be set up while the one before it runs. So a kernel
   // waits for that one itself, and then lets the next be set up.
   if constexpr (__CUDA_ARCH__ >= 900) {

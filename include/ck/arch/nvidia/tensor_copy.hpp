@@ -58,4 +58,20 @@ CK_INLINE void copy_box(Shared to, const void* map, PhaseBarrier landed, const i
       : "memory");
 }
 
+// For a map of an image (c, w, h, n) as windows: copies channels of the pixels that follow `at`,
+// each moved by (right, down).
+CK_INLINE void copy_pixels(Shared to, const void* map, PhaseBarrier landed, const int (&at)[4],
+                           unsigned short right, unsigned short down) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(shared_address(to)),
+      "l"(map), "r"(shared_address(landed.state)), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
+      "h"(right), "h"(down)
+      : "memory");
+}
+
+CK_INLINE void prefetch_map(const void* map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(map));
+}
+
 }  // namespace ck::arch

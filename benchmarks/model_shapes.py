@@ -1,0 +1,144 @@
+"""The distinct calls of real models on a GPU, beside PyTorch's, both replayed from graphs.
+
+It measures the installed ck_kernels, or in a checkout a build that it makes for this machine's GPU.
+The targets are those set for an H100.
+"""
+
+import argparse
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from gpu_kernels import build_if_needed
+from model_calls import TARGETS, Rows, calls
+from ratio_plot import ratio_plot
+
+import ck_kernels as ck
+from buildcfg.speeds.problems import PASSES, Convolution, Problem, Product
+from buildcfg.speeds.timing import (
+    gpu_label,
+    graph_timer,
+    leave_default_stream,
+    random_tensor,
+    takers,
+)
+
+OPS = "gemm,gemm_multi_d,batched_gemm,conv2d_*,softmax,layernorm,reduce"
+MEAN_TARGET, WORST_TARGET = 0.95, 0.5
+REGRET_TARGETS = 0.03, 0.15  # of dispatch beside the best instance: on average, and at worst
+
+
+class Case(NamedTuple):
+    op: str
+    arguments: dict[str, Any]
+    theirs: Callable[[], Any]
+
+
+def _product(problem: Product, given: dict[str, Any]) -> Callable[[], Any]:
+    a, b = given["a"], given["b"]
+    if problem.dtype == "int8":
+        return partial(torch._int_mm, a, b)
+    if problem.dtype == "fp8":
+        one = torch.ones((), device="cuda")
+        return partial(torch._scaled_mm, a, b, one, one, out_dtype=torch.float16)
+    return partial(torch.addmm, given["d0"], a, b) if problem.bias else partial(torch.matmul, a, b)
+
+
+def _convolution(problem: Convolution, given: dict[str, Any]) -> Callable[[], Any]:
+    x, w, dy = (given.get(name, given["out"]) for name in ("x", "w", "dy"))
+    if problem.op == "conv_fwd":
+        return partial(torch.conv2d, x, w, **problem.window)
+    stride, padding = ([problem.window[name]] * 2 for name in ("stride", "padding"))
+    window = (stride, padding, [1, 1], False, [0, 0], problem.groups)
+    at = PASSES.index(problem.op) - 1
+    wanted = [at == each for each in range(3)]
+    return lambda: torch.ops.aten.convolution_backward(dy, x, w, None, *window, wanted)[at]
+
+
+def case_of(problem: Problem | Rows) -> Case:
+    make = partial(random_tensor, problem.dtype)
+    if isinstance(problem, Rows):
+        return Case(problem.op, *problem.sides(make))
+    given = problem.arguments(make)
+    if isinstance(problem, Product):
+        return Case(problem.op, given, _product(problem, given))
+    return Case(problem.op, given, _convolution(problem, given))
+
+
+def checked(name: str, call: Callable[[], Any], expected: Any) -> Callable[[], float]:
+    """A result that is wrong has no speed."""
+    error = ((call().float() - expected).norm() / expected.norm()).item()
+    if not error < 0.01:
+        raise AssertionError(f"{name} is off by {error}")
+    return graph_timer(call)
+
+
+def measure(problem: Problem | Rows, options: argparse.Namespace) -> dict[str, float]:
+    """The median seconds of each side. They take turns."""
+    case = case_of(problem)
+    expected = case.theirs().float()
+    ours = partial(getattr(ck.ops, case.op), **case.arguments)
+    timers = {"theirs": graph_timer(case.theirs), "ours": checked(str(problem), ours, expected)}
+    if options.instances:
+        instances = ck.instances(case.op, problem.dtype, gpu_label())
+        for instance, call, _ in takers(case.op, case.arguments, instances):
+            timers[instance.id] = checked(f"{instance.id} on {problem}", call, expected)
+    rounds = [[each() for each in timers.values()] for _ in range(options.rounds)]
+    return dict(zip(timers, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+def summary(ratios: dict[str, list[float]]) -> Iterator[str]:
+    yield "\n| Group | Calls | Mean | Worst | Target mean |\n|---|--:|--:|--:|--:|"
+    everything = [ratio for each in ratios.values() for ratio in each]
+    for name, each in {"**All**": everything, **ratios}.items():
+        figures = f"{len(each)} | {statistics.geometric_mean(each):.2f} | {min(each):.2f}"
+        yield f"| {name} | {figures} | {TARGETS.get(name, MEAN_TARGET)} |"
+    below = sum(ratio < WORST_TARGET for ratio in everything)
+    yield f"\nBelow {WORST_TARGET}: {below} (target: none)."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="turns of each side (default: 5)")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the rows that hold this text")
+    parser.add_argument("--instances", action="store_true", help="also every instance that fits")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as SVG")
+    options = parser.parse_args()
+    if not torch.cuda.is_available():
+        print("Not measured: PyTorch finds no GPU.")
+        return
+
+    build_if_needed("model_shapes", OPS, dtypes="fp32,fp16,int8,fp8")
+    torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
+    leave_default_stream()
+    print(f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}.\n")
+    print("| Group | Model | Call | us | PyTorch, us | Ratio |\n|---|---|---|--:|--:|--:|")
+    ratios, regrets = defaultdict(list), []
+    for group, model, problem in calls():
+        row = f"| {group} | {model} | {problem} |"
+        if options.only not in row:
+            continue
+        times = measure(problem, options)
+        theirs = times.pop("theirs")
+        for name, seconds in times.items():
+            figures = f"{seconds * 1e6:.1f} | {theirs * 1e6:.1f} | {theirs / seconds:.2f}"
+            print(row if name == "ours" else f"| | | `{name}` |", figures, "|", flush=True)
+        ratios[group].append(theirs / times["ours"])
+        regrets.append(times["ours"] / min(times.values()))
+    print("\n".join(summary(ratios)))
+    if options.instances:
+        mean, worst = statistics.geometric_mean(regrets) - 1, max(regrets) - 1
+        over = sum(each - 1 > REGRET_TARGETS[1] for each in regrets)
+        print(f"Dispatch is behind the best instance by {mean:.1%}, and at worst by {worst:.0%};")
+        print(f"the targets are {REGRET_TARGETS}, and {over} calls miss the second.")
+    if options.plot:
+        options.plot.write_text(ratio_plot(ratios))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Measures the figures from which dispatch estimates what a product will cost."""

@@ -1,0 +1,95 @@
+"""Times every installed tile that takes a problem."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any
+
+import torch
+
+import ck_kernels as ck
+from buildcfg.base.errors import BuildError
+from buildcfg.inputs.speeds import tile_key
+from buildcfg.speeds.fitting import Call, Sample
+from buildcfg.speeds.problems import PASSES, Problem, random_problems
+from buildcfg.speeds.timing import (
+    event_seconds,
+    gpu_label,
+    graph_timer,
+    leave_default_stream,
+    random_tensor,
+    takers,
+)
+
+# Types that share their figures, and how many of each round of problems they get.
+_SHARES = {("fp16", "bf16"): 20, ("fp32",): 3, ("int8",): 1, ("fp8",): 1, ("bf8",): 1}
+_OPS = ("gemm", "batched_gemm", *PASSES)
+_ROUNDS = 2
+# A call that is this far behind needs no exact time, and its graph would take most of ours.
+_HOPELESS, _HOST_SECONDS = 4, 1e-4
+
+
+@cache
+def _instances(op: str, dtype: str) -> list[ck.Instance]:
+    return [each for each in ck.instances(op, dtype, gpu_label()) if {*each.dtypes} == {dtype}]
+
+
+def find_gpu() -> tuple[ck.Device, dict[str, int]]:
+    """PyTorch's current one, and the share of each type that is to be measured on it."""
+    if not torch.cuda.is_available():
+        raise BuildError("PyTorch finds no GPU", "run this on the GPU that the figures are for")
+    try:
+        device = {each.label: each for each in ck.devices()}[gpu_label()]
+    except (ck.Error, KeyError) as error:
+        hint = "`buildcfg verify` says what is installed, and why a GPU is not found"
+        raise BuildError(f"ck_kernels cannot use PyTorch's GPU: {error}", hint) from None
+    found = {}
+    for dtypes, share in _SHARES.items():
+        if having := [name for name in dtypes if any(_instances(op, name) for op in _OPS)]:
+            found[having[0]] = share
+    if not found:
+        hint = "build gemm or conv2d with --gpu-targets native, and install that"
+        raise BuildError(f"no product or convolution is installed for the {device.name}", hint)
+    return device, found
+
+
+def measure(problem: Problem) -> Call:
+    instances = _instances(problem.op, problem.dtype)
+    arguments = problem.arguments(partial(random_tensor, problem.dtype)) if instances else {}
+    calls: dict[str, tuple[Callable[[], Any], dict[str, float]]] = {}
+    for each, call, work in takers(problem.op, arguments, instances):
+        call()
+        kernel = str(each.parameters["kernel"])
+        calls[tile_key(kernel, problem.dtype, each.layout, each.family, each.tile)] = call, work
+    seconds = {key: event_seconds(call) for key, (call, _) in calls.items()}
+    limit = _HOPELESS * min(seconds.values(), default=0) + _HOST_SECONDS
+    timers = {key: graph_timer(calls[key][0]) for key in calls if seconds[key] < limit}
+    rounds = [{key: timer() for key, timer in timers.items()} for _ in range(_ROUNDS)]
+    seconds |= {key: min(each[key] for each in rounds) for key in timers}
+    return {key: Sample(seconds[key], work) for key, (_, work) in calls.items()}
+
+
+def measured(
+    dtypes: dict[str, int], seconds: float, seed: int = 0
+) -> Iterator[tuple[Problem, Call]]:
+    """Random problems that leave dispatch a choice, until the time is up."""
+    streams: Sequence[Iterator[Problem]] = [
+        stream
+        for dtype, share in dtypes.items()
+        for stream in [random_problems(dtype, seed, convolutions=share > 1)] * share
+    ]
+    leave_default_stream()
+    end = time.monotonic() + seconds
+    for stream in itertools.cycle(streams):
+        if time.monotonic() > end:
+            return
+        problem = next(stream)
+        try:
+            call = measure(problem)
+        except torch.OutOfMemoryError:
+            continue
+        if len(call) > 1:
+            yield problem, call

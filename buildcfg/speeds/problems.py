@@ -1,0 +1,165 @@
+"""Products and convolutions by their sizes, and random ones of every kind that models have."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+Maker = Callable[..., Any]  # gives a PyTorch tensor of a shape
+
+
+class Product(NamedTuple):
+    m: int
+    n: int
+    k: int
+    layout: str = "mk_nk"
+    batch: int = 0  # none is not a batch of one
+    bias: bool = False
+    dtype: str = "fp16"
+
+    @property
+    def op(self) -> str:
+        return "batched_" * bool(self.batch) + "gemm" + "_multi_d" * self.bias
+
+    @property
+    def products(self) -> int:
+        return max(self.batch, 1) * self.m * self.n * self.k
+
+    @property
+    def elements(self) -> int:
+        return max(self.batch, 1) * ((self.m + self.n) * self.k + self.m * self.n)
+
+    def __str__(self) -> str:
+        sizes = " x ".join(str(n) for n in (self.batch, self.m, self.n, self.k) if n)
+        return f"{sizes}, {self.layout}, {self.dtype}" + ", bias" * self.bias
+
+    def arguments(self, make: Maker) -> dict[str, Any]:
+        def matrix(rows: int, columns: int, turned: bool) -> Any:
+            batch = (self.batch,) * bool(self.batch)
+            return make(*batch, columns, rows).mT if turned else make(*batch, rows, columns)
+
+        a = matrix(self.m, self.k, self.layout.startswith("km"))
+        b = matrix(self.k, self.n, self.layout.endswith("nk"))
+        return {"a": a, "b": b} | ({"d0": make(self.n), "epilogue": "bias"} if self.bias else {})
+
+
+class Convolution(NamedTuple):
+    """Of square images and filters, padded by half the filter."""
+
+    channels: int
+    filters: int
+    size: int
+    taps: int = 1
+    stride: int = 1
+    groups: int = 1
+    batch: int = 1
+    op: str = "conv_fwd"
+    layout: str = "channels_last"
+    dtype: str = "fp16"
+
+    @property
+    def window(self) -> dict[str, int]:
+        return {"stride": self.stride, "padding": (self.taps - 1) // 2, "groups": self.groups}
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        out = (self.size + 2 * self.window["padding"] - self.taps) // self.stride + 1
+        return {
+            "x": (self.batch, self.channels, self.size, self.size),
+            "w": (self.filters, self.channels // self.groups, self.taps, self.taps),
+            "dy": (self.batch, self.filters, out, out),
+        }
+
+    @property
+    def products(self) -> int:
+        return math.prod(self.shapes["dy"]) * math.prod(self.shapes["w"][1:])
+
+    @property
+    def elements(self) -> int:
+        return sum(map(math.prod, self.shapes.values()))
+
+    def __str__(self) -> str:
+        groups = f" in {self.groups} groups" * (self.groups > 1)
+        window = f"{self.taps} x {self.taps} / {self.stride}"
+        return f"{self.batch} x {self.channels} to {self.filters}{groups} at {self.size}, {window}"
+
+    def tensors(self, make: Maker) -> dict[str, Any]:
+        if self.layout == "channels_first":
+            return {name: make(*shape) for name, shape in self.shapes.items()}
+        shapes = self.shapes.items()
+        return {name: make(n, h, w, c).permute(0, 3, 1, 2) for name, (n, c, h, w) in shapes}
+
+    def arguments(self, make: Maker) -> dict[str, Any]:
+        """`out` has the layout of the tensor that it stands for."""
+        tensors = self.tensors(make)
+        written = {"conv_fwd": "dy", "conv_bwd_data": "x", "conv_bwd_weight": "w"}[self.op]
+        tensors["out"] = out = tensors.pop(written)
+        shape = {"x": {"input_shape": out.shape}, "w": {"weight_shape": out.shape}}
+        return tensors | shape.get(written, {}) | self.window
+
+
+Problem = Product | Convolution
+
+PASSES = ("conv_fwd", "conv_bwd_data", "conv_bwd_weight")
+FORMATS = ("channels_last", "channels_first")
+_MOST_PRODUCTS, _MOST_ELEMENTS = 10**11, 2 * 10**8
+
+
+def _between(dice: random.Random, least: float, most: float, step: int = 1) -> int:
+    """Evenly on a scale of logarithms."""
+    return max(round(least * (most / least) ** dice.random() / step), 1) * step
+
+
+def _product(dice: random.Random, dtype: str) -> Product:
+    def length(least: int, most: int) -> int:
+        return _between(dice, least, most, dice.choices((128, 16, 1), (14, 5, odd))[0])
+
+    odd, kind = dice.random() < 0.3, dice.random()
+    layout = dice.choice(("mk_nk", "mk_nk", "mk_kn"))
+    if kind < 0.25:
+        m, n, k = _between(dice, 1, 128), length(256, 65536), length(256, 16384)
+    elif kind < 0.7:
+        m, n, k = _between(dice, 64, 8192), length(128, 16384), length(128, 16384)
+    elif kind < 0.85:
+        return Product(length(32, 4096), length(32, 4096), length(512, 65536), "km_kn", dtype=dtype)
+    else:
+        m, n, k = (_between(dice, 32, 1024, 16) for _ in "mnk")
+        return Product(m, n, k, layout, _between(dice, 4, 512), dtype=dtype)
+    return Product(m, n, k, layout, dtype=dtype)
+
+
+def _convolution(dice: random.Random, dtype: str) -> Convolution:
+    step, kind = dice.choice((64, 64, 32, 8)), dice.random()
+    channels = _between(dice, 16, 2560, step)
+    filters = _between(dice, max(channels / 8, 16), min(channels * 8, 2560), step)
+    taps, groups = dice.choice((1, 3)), 1
+    if kind < 0.06:
+        channels, filters, taps = (
+            dice.randint(1, 4),
+            _between(dice, 16, 384, 16),
+            dice.choice((3, 7)),
+        )
+    elif kind < 0.3:
+        width = dice.choice((1, 1, 1, 4, 8, 16, 32))
+        groups = max(channels // width // 4, 1) * 4
+        channels = filters = groups * width
+        taps = dice.choice((3, 3, 5, 7)) if width == 1 else 3
+    largest = 3 * 256 / max(channels, 12) ** 0.45
+    size = _between(dice, max(largest / 6, 5), largest, dice.choice((1, 4, 4)))
+    window = taps, dice.choice((1, 1, 1, 2)), groups
+    batch, op, layout = _between(dice, 1, 128), dice.choice(PASSES), dice.choice(FORMATS)
+    return Convolution(channels, filters, size, *window, batch, op, layout, dtype)
+
+
+def random_problems(dtype: str, seed: int = 0, *, convolutions: bool = True) -> Iterator[Problem]:
+    """Without end. None takes a large GPU much more than a millisecond."""
+    dice = random.Random(seed)
+    while True:
+        problem = (_convolution if convolutions and dice.random() < 0.78 else _product)(dice, dtype)
+        if (
+            problem.products <= _MOST_PRODUCTS / (10 if dtype in ("fp32", "fp64") else 1)
+            and problem.elements <= _MOST_ELEMENTS
+        ):
+            yield problem

@@ -1,0 +1,99 @@
+// Convolutions of two dimensions on sm_90a. The tensor copy engine gathers the windows: a step is
+// 128 bytes of the channels of one tap.
+#pragma once
+
+#include "ck/tile/resident.hpp"
+#include "kinds/conv/convolution.hpp"
+
+namespace ck::ops {
+
+// The tiles that keep the common loop say so.
+template <class P>
+concept GathersItself = P::tensor_copy == 0;
+
+// Copies the channels of one term on, of the windows of one pixel on.
+CK_INLINE void copy_windows(arch::Shared to, const TensorMap& map, arch::PhaseBarrier landed,
+                            const Window& window, const WindowExtent& extent,
+                            const tile::Digits<2>& pixel, const tile::Digits<2>& term,
+                            index_t first_channel) {
+  int at[2], moved[2];
+  CK_UNROLL
+  for (int i = 0; i < 2; ++i) {
+    const index_t back = reach_back(window, extent, 1 + i);
+    at[i] = pixel.spatial[i] * window.step[1 + i] + extent.origin[1 + i] - back;
+    moved[i] = term.spatial[i] * window.dilation[1 + i] + back;
+  }
+  arch::copy_pixels(to, &map, landed, {first_channel + term.other, at[1], at[0], pixel.other},
+                    moved[1], moved[0]);
+}
+
+template <class P, bool Forward>
+struct ResidentConvolution {
+  static_assert(P::dims == 2);
+  using Launch = TensorMapConvLaunch;
+  using Product = tile::ResidentProduct<P, !tile::along_pixels<P>, Forward>;
+  using Tasks = ConvTasks<P, Forward, true>;
+
+  static CK_INLINE bool is_side_job(const Launch& launch) {
+    return Tasks::is_side_job(launch.product);
+  }
+  static CK_INLINE void run_side_job(const Launch& launch) { Tasks::run_side_job(launch.product); }
+  static CK_INLINE index_t task_count(const Launch& launch) { return launch.product.tasks; }
+  static CK_INLINE int stage_bytes(const Launch&) { return (P::tile_m + P::tile_n) * P::k_bytes; }
+  static CK_INLINE ConvTask task(const Launch& launch, index_t index) {
+    return Tasks::task(launch.product, index);
+  }
+
+  static CK_INLINE void prefetch_maps(const Launch& maps) {
+    arch::prefetch_map(&maps.filter), arch::prefetch_map(maps.images);
+  }
+
+  static CK_INLINE void feed(const Launch& whole, const Launch& maps, const ConvTask& task,
+                             index_t k, arch::Shared a, arch::Shared b, arch::PhaseBarrier landed) {
+    using TileB = typename Product::B::Tile;
+    const ConvLaunch& launch = whole.product;
+    const ConvPhase& phase = launch.phases[task.phase];
+    auto term = tile::Digits<2>::of_term(k, launch.window, phase.extent);
+    // A phase may have no taps. Past the last channel, both operands are zeros.
+    if (!Forward && task.end == 0)
+      term.other = launch.split.matrices.value * launch.window.channels.value;
+    if constexpr (tile::ReadsPlanes<P>) {
+      CK_UNROLL
+      for (int panel = 0; panel < P::tile_m / Product::tile_k; ++panel) {
+        arch::copy_box(a + panel * Product::A::Tile::panel_bytes, maps.images, landed,
+                       task.corner.row + panel * Product::tile_k, k, 0, task.matrix);
+      }
+      term = {{}, k};
+    } else {
+      copy_windows(a, maps.images[task.phase], landed, launch.window, phase.extent,
+                   tile::Digits<2>::of_pixel(task.corner.row, phase.extent), term,
+                   task.matrix * index_t(launch.image.group_stride));
+    }
+    const index_t y = phase.first_tap[1] + term.spatial[0] * launch.tap_step[1];
+    const index_t x = phase.first_tap[2] + term.spatial[1] * launch.tap_step[2];
+    CK_UNROLL
+    for (int panel = 0; panel < TileB::bytes / TileB::panel_bytes; ++panel) {
+      const index_t column = task.corner.column + panel * Product::tile_k;
+      arch::copy_box(b + panel * TileB::panel_bytes, &maps.filter, landed,
+                     Forward ? term.other : column, x, y,
+                     task.matrix * launch.group_filters + (Forward ? column : term.other));
+    }
+  }
+
+  static CK_INLINE void expect(const Launch&, const ConvTask&) {}
+
+  static CK_INLINE void store(const Launch& launch, const ConvTask& task, const Product& product,
+                              arch::Shared slabs) {
+    Tasks::template store<tile::resident_store_depth>(launch.product, task, product, slabs);
+  }
+};
+
+template <class P, bool AAlongK, bool BAlongK>
+using GatheredProduct = tile::WarpgroupProduct<P, AAlongK, BAlongK>;
+
+template <class P, bool Forward>
+using WarpgroupConvolution =
+    conditional_t<GathersItself<P>, Convolution<P, Forward, GatheredProduct>,
+                  tile::ResidentKernel<P, ResidentConvolution<P, Forward>>>;
+
+}  // namespace ck::ops

@@ -1,0 +1,240 @@
+// A convolution whose groups have `group_width` channels and as many filters; with one, a depthwise
+// one. A matrix unit would multiply mostly zeros, so each thread sums a run of channels of a few
+// pixels by itself, and leaves it to the cache that their windows overlap.
+#pragma once
+
+#include "kinds/conv/tasks.hpp"
+
+namespace ck::ops {
+
+template <class P>
+concept HasSmallGroups = P::group_width != 0;
+
+// A thread's pixels are neighbours, and their windows share its loads.
+template <class P>
+concept Slides = P::slides != 0;
+
+template <class P, bool Forward>
+struct SmallGroups {
+  using Launch = ConvLaunch;
+  using family = typename P::family;
+  static constexpr int threads = P::threads, shared_bytes = direct_filter_bytes;
+  static constexpr int resident_blocks = P::resident;
+
+  static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
+    const auto [at, tile] = Tasks::locate(launch, arch::block_index());
+    const ConvPhase& phase = launch.phases[at];
+    const DirectShares& shares = launch.direct;
+    const index_t first_channel = tile.column * shares.columns.value;
+    hold_filters(launch, phase, first_channel, shared);
+    arch::barrier();
+
+    const int lanes = shares.lanes.value, runs = shares.runs.value;
+    const auto [slow, fast] =
+        (shares.pixels_inside ? shares.lanes : shares.runs).divide(arch::thread_of<threads>());
+    const int lane = shares.pixels_inside ? fast : slow, run = shares.pixels_inside ? slow : fast;
+    const index_t channel = first_channel + run * direct_run;
+    if (lane >= lanes || run >= runs || channel >= launch.columns) return;
+    const Image image{
+        {launch.image, 0, channel * launch.image.view.stride[1], launch.window, phase.extent},
+        phase.extent.pixel_count};
+    const Run own{image, launch.columns - channel, shared + run * chunk_bytes, runs};
+    CK_NO_UNROLL
+    for (int turn = 0; turn < shares.turns; ++turn) {
+      const index_t first = (tile.row * shares.turns + turn) * lanes;
+      Sums sums[P::items] = {};
+      index_t pixel = first * P::items + lane, end = image.rows;
+      if constexpr (Slides<P>) {
+        const auto [line, strip] = phase.strips.divide(first + lane);
+        pixel = line * phase.extent.pixels[2].value + strip * P::items;
+        end = min<index_t>(end, (line + 1) * phase.extent.pixels[2].value);
+      }
+      if (pixel >= end) return;
+      if constexpr (Slides<P>) slide(own, sums, pixel);
+      if constexpr (!Slides<P>) sum_apart(own, sums, pixel, lanes);
+      store(arch::reread(launch), at, sums, pixel, Slides<P> ? 1 : lanes, end, channel);
+    }
+  }
+
+ private:
+  using Tasks = ConvTasks<P, Forward, true>;
+  using T = typename P::input0;
+  using Image = tile::ImageSource<T, P::dims, true, true>;
+  using Sums = Vector<float, direct_run>;
+  static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
+  static constexpr bool wide = P::vector_bytes > 1;
+  using Loaded =
+      conditional_t<wide, typename arch::Raw<direct_run * sizeof(T)>::type, Vector<T, direct_run>>;
+  static_assert(direct_run % width == 0);
+
+  // A thread's channels.
+  struct Run {
+    const Image& image;
+    index_t channels;  // from its first to the last of all
+    arch::Shared weights;
+    int runs;
+
+    CK_INLINE arch::Shared weights_of(int tap) const { return weights + place(tap, 0, 0, runs); }
+  };
+
+  static CK_INLINE void sum_apart(const Run& own, Sums (&sums)[P::items], index_t first_pixel,
+                                  int step) {
+    const Image& image = own.image;
+    typename Image::Row pixels[P::items];
+    CK_UNROLL
+    for (int i = 0; i < P::items; ++i)
+      pixels[i] = image.row(min(first_pixel + i * step, image.rows - 1));
+    const index_t taps = image.extent.term_count;
+    CK_NO_UNROLL
+    for (index_t first = 0; first < taps; first += P::taps) {
+      Loaded loaded[P::taps][P::items];
+      CK_UNROLL
+      for (int t = 0; t < P::taps; ++t) {
+        const auto tap = image.term(first + t);
+        CK_UNROLL
+        for (int i = 0; i < P::items; ++i) {
+          const bool inside = image.contains(pixels[i], tap) && first + t < taps;
+          loaded[t][i] = load(own, image.at(pixels[i], tap), inside);
+        }
+      }
+      CK_UNROLL
+      for (int t = 0; t < P::taps; ++t) {
+        if (t > 0 && first + t >= taps) break;
+        Sums values[P::items];
+        CK_UNROLL
+        for (int i = 0; i < P::items; ++i) values[i] = widened(loaded[t][i]);
+        add_tap(sums, values, own.weights_of(first + t), own.runs);
+      }
+    }
+  }
+
+  // The taps of an input gradient run backwards.
+  static CK_INLINE void slide(const Run& own, Sums (&sums)[P::items], index_t pixel) {
+    constexpr int last = P::dims - 1, span = P::items + P::taps - 1,
+                  back = Forward ? 0 : P::taps - 1;
+    const Image& image = own.image;
+    const auto origin = image.row(pixel);
+    const index_t across = image.extent.taps[2].value;
+    CK_NO_UNROLL
+    for (index_t first = 0, x = 0; first < image.extent.term_count;) {
+      const auto tap = image.term(first);
+      const int count = min(P::taps, across - x);
+      Loaded loaded[span];
+      CK_UNROLL
+      for (int j = 0; j < span; ++j) {
+        auto moved = tap;
+        moved.position[last] += j - back;
+        moved.offset += image.along(4, j - back);
+        loaded[j] = load(own, image.at(origin, moved), image.contains(origin, moved));
+      }
+      Sums values[span];
+      CK_UNROLL
+      for (int j = 0; j < span; ++j) values[j] = widened(loaded[j]);
+      CK_UNROLL
+      for (int t = 0; t < P::taps; ++t) {
+        if (t > 0 && t >= count) break;
+        add_tap(sums, values + (Forward ? t : back - t), own.weights_of(first + t), own.runs);
+      }
+      first += count;
+      x = x + count == across ? 0 : x + count;
+    }
+  }
+
+  // Of the weight with which a channel of the result takes the nth of its group. Neighbouring runs
+  // read neighbouring chunks.
+  static CK_INLINE int place(int tap, int nth, unsigned column, int runs) {
+    const int line = (tap * width + nth) * (direct_run / quad) + column % direct_run / quad;
+    return (line * runs + column / direct_run) * chunk_bytes + column % quad * sizeof(float);
+  }
+
+  static CK_INLINE void hold_filters(const Launch& launch, const ConvPhase& phase,
+                                     index_t first_channel, arch::Shared shared) {
+    constexpr int depth = max(4 / width, 1);  // so that a few loads are under way
+    const tile::ConvTensor<const T, P::dims, true> filter(launch.filter, 0, phase.filter_offset,
+                                                          launch.window, phase.extent);
+    const int count = phase.extent.term_count * launch.direct.columns.value;
+    CK_NO_UNROLL
+    for (int first = arch::thread_of<threads>(); first < count; first += depth * threads) {
+      T weights[depth][width];
+      CK_UNROLL
+      for (int i = 0; i < depth; ++i) {
+        const auto [tap, column] = launch.direct.columns.divide(first + i * threads);
+        const unsigned channel = first_channel + column;
+        const unsigned offset = channel / width * unsigned(launch.filter.group_stride) +
+                                filter.along(0, channel % width) + filter.term_offset(tap);
+        const bool exists = first + i * threads < count && index_t(channel) < launch.columns;
+        CK_UNROLL
+        for (int nth = 0; nth < width; ++nth) {
+          weights[i][nth] =
+              arch::load_global_ahead<T>(filter.element(offset + filter.along(1, nth)), exists);
+        }
+      }
+      CK_UNROLL
+      for (int i = 0; i < depth; ++i) {
+        if (first + i * threads >= count) break;
+        const auto [tap, column] = launch.direct.columns.divide(first + i * threads);
+        CK_UNROLL
+        for (int nth = 0; nth < width; ++nth) {
+          arch::store_shared(shared + place(tap, nth, column, launch.direct.runs.value),
+                             widen(weights[i][nth]));
+        }
+      }
+    }
+  }
+
+  static CK_INLINE Loaded load(const Run& own, const T* first, bool inside) {
+    if constexpr (wide) {
+      return arch::load_global_ahead<Loaded>(first, inside);
+    } else {
+      Loaded values;
+      // Channels past the last repeat it: their sums are never stored.
+      CK_UNROLL
+      for (int i = 0; i < direct_run; ++i) {
+        values[i] = arch::load_global_ahead<T>(
+            first + int(own.image.along(1, min(i, own.channels - 1))), inside);
+      }
+      return values;
+    }
+  }
+
+  static CK_INLINE Sums widened(const Loaded& loaded) {
+    return convert_each<float>(bit_cast<Vector<T, direct_run>>(loaded));
+  }
+
+  static CK_INLINE void add_tap(Sums (&sums)[P::items], const Sums* values, arch::Shared weights,
+                                int runs) {
+    CK_UNROLL
+    for (int line = 0; line < width * direct_run / quad; ++line) {
+      const int nth = line * quad / direct_run, first = line * quad % direct_run;
+      const auto factors =
+          arch::load_shared<Vector<float, quad>>(weights + line * runs * chunk_bytes);
+      CK_UNROLL
+      for (int at = 0; at < P::items * quad; ++at) {
+        const int i = at / quad, column = first + at % quad;
+        sums[i][column] = multiply_add(values[i][column / width * width + nth], factors[at % quad],
+                                       sums[i][column]);
+      }
+    }
+  }
+
+  static CK_INLINE void store(const Launch& launch, int phase, const Sums (&sums)[P::items],
+                              index_t first_pixel, int step, index_t end, index_t channel) {
+    const auto to = Tasks::destination(launch, phase, 0);
+    CK_UNROLL
+    for (int i = 0; i < P::items; ++i) {
+      const index_t pixel = first_pixel + i * step;
+      if (pixel >= end) break;
+      if constexpr (wide) {
+        const auto results =
+            to.only_rounds()
+                ? convert_each<T>(sums[i])
+                : to.apply(sums[i], to.template fetch<direct_run>(pixel, channel, true));
+        arch::store_global(to.e.at(pixel, channel), results);
+      } else {
+        to.scatter(sums[i], pixel, channel);
+      }
+    }
+  }
+};
+
+}  // namespace ck::ops

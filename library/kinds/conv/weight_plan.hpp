@@ -1,0 +1,141 @@
+// Fits and launches a weight gradient.
+#pragma once
+
+#include "kinds/conv/fold_plan.hpp"
+
+namespace ck::conv_kind {
+
+class WeightPlan {
+ public:
+  WeightPlan(const Problem& conv, const Facts& facts, const Gpu& gpu)
+      : conv_(conv),
+        facts_(facts),
+        gpu_(gpu),
+        fold_(conv, facts),
+        merged_(with_merged_groups(fold_.folded(), chunk_elements(facts.a_bits))),
+        image_(Input::x(merged_)),
+        gradient_(Input::dy(merged_)),
+        summed_(round_up(merged_.in_channels, facts.planes ? 1 : facts.channel_step())),
+        // The engine's boxes end with their plane.
+        plane_(round_up(volume(conv.output_size),
+                        facts.planes && facts.tensor_copy ? facts.step() : 1)) {
+    const offset_t taps = volume(conv.filter_size), terms = summed_ * volume(merged_.filter_size);
+    const bool plain = merged_.groups == conv.groups && fold_.taps == 1 &&
+                       (summed_ == conv.in_channels || taps == 1) && in_dense_filters(conv, true);
+    const double weights = Input::w(conv).bytes(8);
+    const int width = epilogue_width(facts.output_bits);
+    products_ = {merged_.groups,
+                 merged_.out_channels,
+                 index_t(plain ? conv.in_channels * taps : terms),
+                 index_t(conv.batch * plane_),
+                 image_.bytes(facts.a_bits) + gradient_.bytes(facts.a_bits) +
+                     weights * facts.output_bits / 8,
+                 {},
+                 !plain || !chunk_aligned(conv.weight.data) ||
+                     (conv.in_channels * taps | conv.weight.stride[0]) % width != 0,
+                 true};
+    fold_.count(products_.copies);
+    if (double(terms + WeightGather::run) * products_.m * products_.matrices > index_limit ||
+        conv.batch * plane_ > index_limit) {
+      refusal_ = rejected("w or an image has 2^31 elements or more");
+      return;
+    }
+    if (!plain) products_.gathered_results = ceil_div(index_t(weights), WeightGather::run);
+    if (facts.repacks && conv.batch == 0) {
+      refusal_ = rejected("the batch is empty");
+    } else if (facts.planes || facts.tensor_copy) {
+      refusal_ = facts.planes ? fit_to_planes(conv) : fit_to_engine(merged_);
+    }
+    if (!refusal_.rejection) refusal_ = image_.prepare(facts, products_.copies);
+    if (!refusal_.rejection) refusal_ = gradient_.prepare(facts, products_.copies);
+  }
+
+  Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }
+
+  void launch(Launcher& launcher) {
+    const Schedule schedule = facts_.schedule(products_, gpu_);
+    Repacker repacker(launcher, facts_.threads);
+    const Folding folding = fold_.prepare(launcher, image_, nullptr);
+    image_.repack(repacker, facts_.a_bits);
+    gradient_.repack(repacker, facts_.a_bits);
+    TensorMapWeightLaunch record;
+    ConvWeightLaunch& product = record.product;
+    const offset_t tiles = facts_.tile_count(products_.m, products_.n) * products_.matrices;
+    product = {image_.operand,
+               gradient_.operand,
+               Input::w(conv_).operand,
+               forward_window(merged_, summed_),
+               forward_extent(merged_, summed_),
+               facts_.tile_grid(products_.m, products_.n),
+               products_.n,
+               index_t(tiles * schedule.parts),
+               !products_.scattered,
+               {},
+               products_.gathered_results ? gather() : WeightGather{},
+               {},
+               folding};
+    const auto run = [&](const auto& arguments) {
+      fold_.launch(launcher, arguments, product.folding);
+      repacker.launch(arguments, product.repacking);
+      facts_.launch(launcher, facts_.grid(product.tasks, gpu_), arguments, product.split, products_,
+                    schedule);
+    };
+    if (!facts_.tensor_copy) return run(product);
+    TensorMapRequest image, gradient;
+    if (facts_.planes) {
+      product.extent.pixel_count = products_.k;
+      product.extent.pixels[2] = Divisor::of(index_t(plane_));
+      image = image_.plane_map(facts_, facts_.tile_n);
+      gradient = gradient_.plane_map(facts_, facts_.tile_m);
+    } else {
+      image = image_.window_map(facts_, product.window, product.extent, facts_.step());
+      gradient = gradient_.tensor_map(facts_);
+      gradient.pixels = facts_.step();
+    }
+    launcher.encode_tensor_map(image, &record.image);
+    launcher.encode_tensor_map(gradient, &record.gradient);
+    run(record);
+  }
+
+ private:
+  // As many as make up 64 channels, and if possible whole chunks.
+  static ConvArguments with_merged_groups(ConvArguments conv, int width) {
+    index_t best = 1;
+    bool whole = false;
+    for (index_t n = 1; n <= min(conv.groups, 64 / max(conv.in_channels, conv.out_channels)); ++n) {
+      const bool chunks = (n * conv.in_channels | n * conv.out_channels) % width == 0;
+      if (conv.groups % n == 0 && (chunks || !whole)) best = n, whole = chunks;
+    }
+    conv.groups /= best, conv.in_channels *= best, conv.out_channels *= best;
+    return conv;
+  }
+
+  WeightGather gather() const {
+    const index_t taps = index_t(volume(conv_.filter_size)), per_filter = conv_.in_channels * taps;
+    const index_t filters = conv_.groups * conv_.out_channels;
+    const index_t* shape = conv_.filter_size;
+    return {filters * per_filter,
+            Divisor::of(per_filter),
+            Divisor::of(taps),
+            Divisor::of(fold_.taps),
+            Divisor::of(conv_.out_channels),
+            Divisor::of(conv_.groups / merged_.groups),
+            conv_.in_channels,
+            in_dense_filters(conv_, false) && chunk_aligned(conv_.weight.data) &&
+                (filters == 1 || conv_.weight.stride[0] == per_filter),
+            {Divisor::of(shape[0]), Divisor::of(shape[1]), Divisor::of(shape[2])}};
+  }
+
+  const Problem& conv_;
+  const Facts& facts_;
+  const Gpu& gpu_;
+  const FoldPlan fold_;
+  const ConvArguments merged_;
+  Input image_, gradient_;
+  const index_t summed_;  // the terms of one tap
+  const offset_t plane_;  // the pixels that are summed for each image
+  Products products_;
+  Fit refusal_;
+};
+
+}  // namespace ck::conv_kind
