@@ -34,7 +34,7 @@ BERT = [(768, 768), (3072, 768), (768, 3072)]
 GPT2 = [(2304, 768), (3072, 768), (768, 3072)]
 GPT2_WORDS = 50257
 
-# By model: a small and a large batch, and layers as (channels, filters, size, taps, stride, groups).
+# A small and a large batch, and layers as (channels, filters, size, taps, stride, groups).
 # Of layers that differ only in their stage, every other one or so is here.
 NETWORKS = {
     "ResNet-50": (

@@ -40,7 +40,7 @@ def gaps(workload: Workload, plan: Plan) -> Iterator[Gap]:
     for demand, calls in workload.by_demand.items():
         targets: dict[tuple[str, bool], list[str]] = {}
         for pack in plan.packs:
-            if demand.applies_to(pack.target) and (lacking := _lacking(workload, demand, pack)):
+            if lacking := _lacking(workload, demand, pack):
                 why = "; ".join(map(str, pack.obstacles(lacking)))
                 targets.setdefault((why, bool(lacking & pack.possible)), []).append(
                     pack.target.name

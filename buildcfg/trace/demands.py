@@ -9,11 +9,6 @@ from functools import lru_cache
 from buildcfg.base.errors import Place
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.instances import Kind
-from buildcfg.inputs.dtypes import ROWS
-from buildcfg.inputs.targets import Target
-
-SIDES = {"cpu": ("cpu",), "gpu": ("amd", "nvidia")}  # the platforms of each
-_BITS = {row.name: row.bits for row in ROWS}
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,6 @@ class Demand:
     layouts: tuple[str, ...] = ("",)  # all that the strides fit
     axes: tuple[tuple[str, str], ...] = ()  # sorted; one that is absent may have any value
     via: str = ""  # the composed op that made the call
-    on: str = ""  # one of SIDES, if the program makes another call on the other
 
     def __str__(self) -> str:
         details = [" x ".join(dict.fromkeys(self.inputs)), " or ".join(self.layouts)]
@@ -36,9 +30,6 @@ class Demand:
             if (name, value) != ("epilogue", "none")
         ]
         return f"{self.op} ({', '.join(filter(None, details))})"
-
-    def applies_to(self, target: Target) -> bool:
-        return not self.on or target.platform in SIDES[self.on]
 
     def kinds(self, catalog: Catalog) -> list[Kind]:
         """One for each layout, and each value of an absent axis, that would do."""
@@ -71,11 +62,6 @@ class Call:
             for name, values in parts
             if all(each.isascii() and each.isdigit() and len(each) < 20 for each in values)
         }
-
-
-def chunk_elements(dtype: str) -> int:
-    """How many of them the fast GPU tiles load at once."""
-    return 128 // _BITS.get(dtype, 128)
 
 
 def shape_text(sizes: Mapping[str, int | list[int] | None]) -> str:

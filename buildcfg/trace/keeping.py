@@ -20,7 +20,7 @@ from buildcfg.inputs.config import load
 from buildcfg.inputs.targets import parse_pattern
 from buildcfg.selection import select
 from buildcfg.selection.plan import Pack, Plan
-from buildcfg.trace.demands import SIDES, Demand
+from buildcfg.trace.demands import Demand
 from buildcfg.trace.workload import Workload
 
 
@@ -70,13 +70,13 @@ def _narrowing(workload: Workload, demands: Sequence[Demand]) -> dict[str, tuple
 def includes_for(workload: Workload, demands: Iterable[Demand]) -> Iterator[NewRule]:
     """One rule for all ops that share their data type, layouts and axes."""
     by_dtype = workload.catalog.by_dtype
-    groups: dict[tuple[str, str, str], list[Demand]] = {}
+    groups: dict[tuple[str, str], list[Demand]] = {}
     for demand in demands:
         rarest = min(demand.inputs, key=lambda dtype: by_dtype[dtype].bit_count())
-        groups.setdefault((demand.via or demand.op, rarest, demand.on), []).append(demand)
+        groups.setdefault((demand.via or demand.op, rarest), []).append(demand)
     rules: dict[tuple[tuple[str, tuple[str, ...]], ...], tuple[list[str], list[str]]] = {}
-    for (op, dtype, side), group in sorted(groups.items()):
-        keys = {"dtype": (dtype,), **_narrowing(workload, group), "target": SIDES.get(side, ())}
+    for (op, dtype), group in sorted(groups.items()):
+        keys = {"dtype": (dtype,), **_narrowing(workload, group)}
         ops, comments = rules.setdefault(tuple(keys.items()), ([], []))
         ops.append(op)
         for demand in group:
@@ -149,8 +149,7 @@ def _check_targets(workload: Workload, packs: Sequence[Pack]) -> Iterator[str]:
     """Notes on the calls that some targets cannot serve. None at all is an error."""
     problems = Problems()
     for demand in workload.demands:
-        asked = [pack for pack in packs if demand.applies_to(pack.target)]
-        unable = [p.target.name for p in asked if not p.possible & workload.instances_for(demand)]
+        unable = [p.target.name for p in packs if not p.possible & workload.instances_for(demand)]
         text = f"{enumerate_names(unable)} cannot run {demand}"
         if len(unable) == len(packs):
             place = workload.by_demand[demand][0].place

@@ -8,7 +8,7 @@ from dataclasses import replace
 from buildcfg.base import words
 from buildcfg.base.errors import Place, Problems, enumerate_names
 from buildcfg.inputs.dtypes import parse_dtype
-from buildcfg.trace.demands import Call, Demand, chunk_elements, shape_text
+from buildcfg.trace.demands import Call, Demand
 from buildcfg.trace.readers.gathering import Gathering, completed
 
 # Those that `model.half()` and its like exchange. Others were chosen on purpose, and stay.
@@ -32,17 +32,6 @@ def _as(found: Gathering, demand: Demand, dtype: str) -> list[Demand]:
     return completed(found.catalog, replace(demand, inputs=inputs, output=output))
 
 
-def _padded(call: Call, dtype: str) -> str:
-    """For a GPU, accelerate() pads the channels of an image to whole chunks, of any type."""
-    sizes, demand = call.sizes, call.demand
-    if demand.on != "gpu" or not demand.op.endswith("_fwd") or sizes.get("groups") != [1]:
-        return call.shape
-    (channels,) = sizes.get("c", [1])[:1]
-    if channels % chunk_elements(demand.inputs[0]):
-        return call.shape
-    return shape_text(sizes | {"c": [channels + -channels % chunk_elements(dtype)]})
-
-
 def retype(found: Gathering, dtypes: Sequence[str]) -> None:
     """A call that has no kernel in a new type stays as it is, and so does one that was cast."""
     demands = dict.fromkeys(call.demand for call in found.calls)
@@ -54,8 +43,7 @@ def retype(found: Gathering, dtypes: Sequence[str]) -> None:
         for dtype in dtypes:
             for demand in new[call.demand, dtype] or [call.demand]:
                 same = demand == call.demand
-                shape = _padded(call, dtype)
-                new_call = replace(call, demand=demand, shape=shape, instance="", cast=False)
+                new_call = replace(call, demand=demand, instance="", cast=False)
                 yield call if same else new_call
 
     for dtype in dtypes:

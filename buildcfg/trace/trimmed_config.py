@@ -44,11 +44,9 @@ def trimmed_config(request: Request, out: Path) -> tuple[str, Advice]:
     full = plan_of(named or traced or ["cpu"], catalog=catalog)
     if not named and not traced:
         found.remark("the files name no target, so this is for the CPU; see --gpu-targets")
-    calls = [call for call in found.calls if any(map(call.demand.applies_to, full.targets))]
-    distinct = len(set(workload.calls).intersection(calls))
-    calls += workload.with_other_inputs()
-    if calls != found.calls:
-        workload = Workload(catalog, calls, request.only_chosen)
+    distinct = len(set(workload.calls))
+    if others := list(workload.with_other_inputs()):
+        workload = Workload(catalog, [*found.calls, *others], request.only_chosen)
     rules, notes = rules_for(workload, full)
     retyped = f", as {' and '.join(request.dtypes)}" if request.dtypes else ""
     lines = [

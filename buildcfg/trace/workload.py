@@ -142,9 +142,6 @@ class Workload:
     def instances_for(self, demand: Demand) -> Mask:
         return self.instances_of(self.kinds[demand])
 
-    def demands_on(self, target: Target) -> list[Demand]:
-        return [demand for demand in self.demands if demand.applies_to(target)]
-
     def unused_tuning(self, targets: Sequence[Target]) -> list[str]:
         """The targets that were tuned on, and are like none of `targets`."""
         return [n for n in self._tuned_on if not any(_alike(self.targets[n], t) for t in targets)]
@@ -153,7 +150,7 @@ class Workload:
         """Of what the target of `full`, an untrimmed pack, can run."""
         alike = (name for name, traced in self.targets.items() if _alike(traced, full.target))
         chosen = union(self._choices.get(name, 0) for name in alike) & full.possible
-        demands = self.demands_on(full.target)
+        demands = self.demands
         return union(mask for demand in demands for mask in self._for(demand, full, chosen))
 
     def _for(self, demand: Demand, full: Pack, chosen: Mask) -> Iterator[Mask]:

@@ -16,7 +16,7 @@ from buildcfg.base.errors import Place
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.op_folders.declaration import Declaration
 from buildcfg.inputs.dtypes import BY_ARRAY_NAME
-from buildcfg.trace.demands import SIDES, Call, Demand, kinds_of_op, shape_text
+from buildcfg.trace.demands import Call, Demand, kinds_of_op, shape_text
 from buildcfg.trace.readers.gathering import NO_SUCH_OP, Gathering
 from buildcfg.trace.readers.problems import convolution_shape, product_layouts, product_shape
 
@@ -129,7 +129,7 @@ def _call(catalog: Catalog, declared: Declaration, finding: Arguments, place: Pl
 
 
 def read_findings(lines: Iterable[str], place: Place, found: Gathering) -> None:
-    sides: dict[Call, set[str]] = {}
+    calls: dict[Call, None] = {}
     for finding in map(json.loads, dict.fromkeys(lines)):
         if "left" in finding:
             found.leave(finding["left"], finding["why"])
@@ -137,7 +137,6 @@ def read_findings(lines: Iterable[str], place: Place, found: Gathering) -> None:
             found.leave(f"ck.{finding['op']}", NO_SUCH_OP)
         else:
             call = _call(found.catalog, declared, finding, place)
-            sides.setdefault(call, set()).add(finding["on"])
-    for call, on in sides.items():
-        demand = replace(call.demand, on="" if on == SIDES.keys() else min(on))
-        found.add(replace(call, demand=demand), f"ck.{demand.op}")
+            calls[call] = None
+    for call in calls:
+        found.add(call, f"ck.{call.demand.op}")

@@ -194,10 +194,7 @@ class _Model:
         filters, channels = [*weight, None, None][:2]
         shape = convolution_shape(None, groups, channels, filters and filters // groups)
         wish = Demand(f"conv{dims}d_{form}", self.factor_dtypes(x, w), "", ("channels_first",))
-        # ONNX is channels-first, which a GPU takes only slowly, so runtimes convert it there.
-        if self.found.add(Call(wish, shape, self.place), node.op_type):
-            converted = replace(wish, layouts=("channels_last",), on="gpu")
-            self.found.add(Call(converted, shape, self.place), node.op_type)
+        self.found.add(Call(wish, shape, self.place), node.op_type)
 
     def spelt_out_norm(self, node: Node) -> str:
         """Before opset 17, a layer norm is a mean that is subtracted, and so on."""

@@ -12,7 +12,7 @@ from buildcfg.base.version import VERSION
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.catalog.axes import TILE
 from buildcfg.inputs.reading.text import INVISIBLE
-from buildcfg.trace.demands import SIDES, Call, Demand
+from buildcfg.trace.demands import Call, Demand
 
 HEADER = f"trace format={formats.TRACE}"
 _HEADERS = {"trace": formats.TRACE, "tuning": formats.TUNING}
@@ -65,8 +65,6 @@ def _call(fields: dict[str, str], tuned: bool, place: Place, catalog: Catalog) -
     if missing := [key for key in required if key not in fields]:
         hint = "if the line was cut short, remove it"
         raise InputError(f"the record lacks {', '.join(f'{k}=' for k in missing)}", place, hint)
-    if (side := fields.get("on", "")) and side not in SIDES:
-        raise InputError(f"on= takes {' or '.join(SIDES)}", place.narrowed(f"on={side}"))
     layouts = fields.get("layouts") or fields.get("layout", "")
     demand = Demand(
         op=fields["op"],
@@ -75,7 +73,6 @@ def _call(fields: dict[str, str], tuned: bool, place: Place, catalog: Catalog) -
         layouts=tuple(layouts.split(",")),
         axes=_axes(fields, catalog),
         via=fields.get("via", ""),
-        on=side,
     )
     target, instance = (fields.get(key, "") for key in _CHOICE)
     return Call(demand, fields["shape"], place, target, instance, tuned, "cast" in fields)
@@ -86,7 +83,7 @@ def record_of(call: Call) -> str:
     fields = {"op": demand.op, "inputs": ",".join(demand.inputs), "output": demand.output}
     fields |= {**dict(demand.axes), "layouts": ",".join(demand.layouts), "shape": call.shape}
     fields |= {"target": call.target, "layout": demand.layouts[0], "instance": call.instance}
-    fields |= {"via": demand.via, "on": demand.on, "cast": "1" * call.cast}
+    fields |= {"via": demand.via, "cast": "1" * call.cast}
     return " ".join(["call", *(f"{key}={value}" for key, value in fields.items() if value)])
 
 

@@ -20,7 +20,8 @@
 // Registers cannot be indexed, so loops over them must unroll. The host has no such need.
 #ifdef CK_DEVICE_CODE
 #define CK_UNROLL _Pragma("unroll")
-#define CK_NO_UNROLL _Pragma("nounroll")
+// The vectoriser unrolls too.
+#define CK_NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
 #else
 #define CK_UNROLL
 #define CK_NO_UNROLL

@@ -35,12 +35,13 @@ struct SmallGroups {
     const int lane = shares.pixels_inside ? fast : slow, run = shares.pixels_inside ? slow : fast;
     const index_t channel = first_channel + run * direct_run;
     if (lane >= lanes || run >= runs || channel >= launch.columns) return;
-    const Image image{
-        {launch.image, 0, channel * launch.image.view.stride[1], launch.window, phase.extent},
-        phase.extent.pixel_count};
-    const Run own{image, launch.columns - channel, shared + run * chunk_bytes, runs};
     CK_NO_UNROLL
     for (int turn = 0; turn < shares.turns; ++turn) {
+      const Launch& again = arch::reread(launch);
+      const WindowExtent& extent = again.phases[at].extent;
+      const Image image{{again.image, 0, channel * again.image.view.stride[1], again.window, extent},
+                        extent.pixel_count};
+      const Run own{image, launch.columns - channel, shared + run * chunk_bytes, runs};
       const index_t first = (tile.row * shares.turns + turn) * lanes;
       Sums sums[P::items] = {};
       index_t pixel = first * P::items + lane, end = image.rows;

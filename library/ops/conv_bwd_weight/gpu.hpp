@@ -95,25 +95,32 @@ struct WeightTasks {
       return found;
     };
     const auto store = [&](index_t result, const Run& sums) CK_ALWAYS_INLINE {
-      Output* const data = static_cast<Output*>(launch.weight.view.data);
-      if (order.dense && (result + 1) * run <= order.weights) {
-        return arch::store_global(data + result * run, convert_each<Output>(sums));
-      }
-      CK_NO_UNROLL
-      for (index_t at = result * run; at < min((result + 1) * run, order.weights); ++at) {
-        const Weight weight = weight_at(order, at);
-        Sum sum = sums[0];
-        CK_UNROLL
-        for (int i = 1; i < run; ++i) sum = at % run == i ? sums[i] : sum;
-        auto digits = tile::Digits<P::dims>::split(weight.tap, order.shape, 0);
-        digits.other = weight.channel;
-        arch::store_global(data + weight.filter * launch.weight.view.stride[0] +
-                               digits.template offset<offset_t>(launch.weight.view, 1),
-                           convert<Output>(sum));
-      }
+      store_run(arch::reread(launch), result * run, sums);
     };
     tile::finish<side_threads(P::threads), 2>(split.partials, split.parts, Run{}, tile::Add{}, load,
                                               store);
+  }
+
+  static CK_INLINE void store_run(const Launch& launch, index_t first,
+                                  const Vector<Sum, WeightGather::run>& sums) {
+    constexpr int run = WeightGather::run;
+    const WeightGather& order = launch.gather;
+    Output* const data = static_cast<Output*>(launch.weight.view.data);
+    if (order.dense && first + run <= order.weights) {
+      return arch::store_global(data + first, convert_each<Output>(sums));
+    }
+    CK_NO_UNROLL
+    for (index_t at = first; at < min(first + run, order.weights); ++at) {
+      const Weight weight = weight_at(order, at);
+      Sum sum = sums[0];
+      CK_UNROLL
+      for (int i = 1; i < run; ++i) sum = at % run == i ? sums[i] : sum;
+      auto digits = tile::Digits<P::dims>::split(weight.tap, order.shape, 0);
+      digits.other = weight.channel;
+      arch::store_global(data + weight.filter * launch.weight.view.stride[0] +
+                             digits.template offset<offset_t>(launch.weight.view, 1),
+                         convert<Output>(sum));
+    }
   }
 };
 

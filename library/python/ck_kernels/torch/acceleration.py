@@ -74,7 +74,7 @@ class Session:
 
         def run() -> Tensor:
             given = [*map(aligned, args)] if unwatched else args
-            call = mapping.translate(op, given, kwargs, gpu=args[0].is_cuda)
+            call = mapping.translate(op, given, kwargs)
             raw = getattr(ops, call.op)(**call.arguments)
             result = call.finish(raw)
             if unwatched and (replay := Replay.of(call, given, raw, result)):

@@ -33,7 +33,7 @@ class _Tracing(Session):
 
     def __call__(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         def run() -> Tensor:
-            return self.run(mapping.translate(op, args, kwargs, gpu=args[0].is_cuda))
+            return self.run(mapping.translate(op, args, kwargs))
 
         return self.attempt(str(op.overloadpacket), run)
 

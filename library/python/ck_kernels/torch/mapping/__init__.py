@@ -25,14 +25,14 @@ TABLE: Final[dict[Any, Callable[..., Call]]] = {
 }
 
 
-def translate(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], gpu: bool) -> Call:
-    """The call that serves an aten overload on a GPU or on the CPU, wherever its tensors are.
+def translate(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call:
+    """The call that serves an aten overload, which is the same on every device.
 
-    They may be real, fake or meta. Raises Left, with the reason, if PyTorch is to run it.
+    The tensors may be real, fake or meta. Raises Left, with the reason, if PyTorch is to run it.
     """
     if op not in TABLE:
         raise Left("no op of ck_kernels computes it")
     call = TABLE[op](*args, **kwargs)
-    if gpu and call.op == "groupnorm":  # there, PyTorch's result has no other memory format
+    if call.op == "groupnorm" and args[0].is_cuda:  # there, PyTorch's result has one memory format
         return call._replace(finish=lambda result: result.contiguous())
-    return convolutions.laid_out(call, gpu) if op in convolutions.TABLE else call
+    return convolutions.laid_out(call) if op in convolutions.TABLE else call

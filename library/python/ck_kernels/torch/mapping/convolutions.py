@@ -13,7 +13,6 @@ from ck_kernels.torch.mapping.rules import alike, memory_format, per_axis, requi
 
 Numbers = int | Sequence[int]
 
-_CHUNK_BYTES: Final = 16  # what the fast GPU tiles load at once
 
 
 def convolution(
@@ -56,16 +55,11 @@ def convolution(
     return Call("conv_bwd_data", {"dy": input, "w": weight, "input_shape": shape, **shared}, finish)
 
 
-def laid_out(call: Call, gpu: bool) -> Call:
-    """With the image and the weights in one layout: on a GPU, the one that the fast tiles take."""
+def laid_out(call: Call) -> Call:
+    """With the image and the weights in one layout."""
     name = "x" if call.op == "conv_fwd" else "dy"
     image, weight = call.arguments[name], call.arguments["w"]
-    lacking = -image.shape[1] % (_CHUNK_BYTES // image.element_size())
-    if gpu and name == "x" and call.arguments["groups"] == 1 and lacking:
-        # Products by zero cost less than the tile that loads single elements.
-        zeros = [0, 0] * (image.ndim - 2) + [0, lacking]
-        image, weight = (torch.nn.functional.pad(each, zeros) for each in (image, weight))
-    last = gpu or memory_format(image, weight) != torch.contiguous_format
+    last = memory_format(image, weight) != torch.contiguous_format
     image, weight = (channels_last(t) if last else t.contiguous() for t in (image, weight))
     return call._replace(arguments={**call.arguments, name: image, "w": weight})
 

@@ -15,7 +15,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ck_kernels.torch import fusion, gradients, interception, mapping
 from ck_kernels.torch.calls import Call, Tensor
 
-_SIDES: Final = ("cpu", "gpu")
 _COPIES: Final = (torch.ops.aten.clone.default,)  # which the backend sees through
 _CASTS: Final = (torch.ops.aten._to_copy.default, torch.ops.aten.to.dtype)
 
@@ -29,8 +28,8 @@ class Origin(enum.IntEnum):
 
 
 class _Translation(NamedTuple):
-    calls: dict[str, Call]  # by side, on meta tensors
-    backward: list[tuple[str, Call]]
+    call: Call  # on meta tensors
+    backward: list[Call]
 
 
 def tensors_in(values: Any) -> list[Tensor]:
@@ -70,9 +69,7 @@ class Observer:
         self._translations: dict[str, _Translation | None] = {}
         self._origins: weakref.WeakKeyDictionary[Any, Origin] = weakref.WeakKeyDictionary()
         # The calls whose results nothing has read yet.
-        self._unread: weakref.WeakKeyDictionary[Any, Mapping[str, Call]] = (
-            weakref.WeakKeyDictionary()
-        )
+        self._unread: weakref.WeakKeyDictionary[Any, Call] = weakref.WeakKeyDictionary()
         # The results of casts to fp32, with the type from before.
         self._widened: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         # The results of the steps of an RMS norm: the step's place, and the norm's input.
@@ -87,7 +84,7 @@ class Observer:
         if key not in self._translations:
             self._translations[key] = self._translate(op, args, kwargs)
         if translation := self._translations[key]:
-            self._found(translation.calls, origin, result)
+            self._found(translation.call, origin, result)
             if translation.backward:
                 self._for_backward[key, origin == Origin.CAST] = translation
 
@@ -97,15 +94,15 @@ class Observer:
         inputs = tensors_in(args)
         step = fusion.step_of(op, args, kwargs)
         self.follow_rms_norm(op, args, result)
-        for tensor, calls in read:
+        for tensor, call in read:
             if op in _COPIES:
-                self._found(calls, origin, result)
+                self._found(call, origin, result)
             elif step and tensor.shape == result.shape:
                 others = [each for each in inputs if each is not tensor]
                 with _unobserved():
                     term = _on_meta(others[0]) if others else None
-                    fused = {side: fusion.fused(call, step, term) for side, call in calls.items()}
-                self._found({side: call for side, call in fused.items() if call}, origin, result)
+                if fused := fusion.fused(call, step, term):
+                    self._found(fused, origin, result)
         # What comes before the first call is mostly the making of weights.
         if self._translations and op not in _COPIES and any(map(torch.is_floating_point, inputs)):
             self.left(op, "PyTorch runs these")
@@ -128,7 +125,7 @@ class Observer:
 
     def own(self, call: Call) -> None:
         """For a call that the model makes itself."""
-        self._found(dict.fromkeys(_SIDES, call), Origin.INPUT, None)
+        self._found(call, Origin.INPUT, None)
 
     def left(self, op: Any, why: str) -> None:
         self._once({"left": str(getattr(op, "overloadpacket", op)), "why": why})
@@ -137,8 +134,8 @@ class Observer:
         """Gradients count only once some are computed, for many scripts just forget no_grad."""
         waiting, self._for_backward = self._for_backward, {}
         for (_, cast), translation in waiting.items():
-            for side, call in translation.backward:
-                self._once({"op": call.op, "arguments": call.arguments, "on": side, "cast": cast})
+            for call in translation.backward:
+                self._found(call, Origin.CAST if cast else Origin.INPUT, None)
 
     def mark(self, tensor: Tensor, origin: Origin) -> None:
         for each in tensors_in(tensor):
@@ -153,7 +150,7 @@ class Observer:
 
     def _pass_on(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any
-    ) -> tuple[Origin, list[tuple[Tensor, Mapping[str, Call]]]]:
+    ) -> tuple[Origin, list[tuple[Tensor, Call]]]:
         """The origin of the result, and the inputs that were unread results of ours."""
         inputs = [(t, t.untyped_storage()) for t in tensors_in([args, kwargs])]
         floats = (storage for tensor, storage in inputs if tensor.is_floating_point())
@@ -161,29 +158,24 @@ class Observer:
         if any(each is torch.float32 for each in (*args, *kwargs.values())):
             origin = Origin.CAST
         self.mark(result, origin)
-        return origin, [(t, calls) for t, s in inputs if (calls := self._unread.pop(s, None))]
+        return origin, [(t, call) for t, s in inputs if (call := self._unread.pop(s, None))]
 
     def _translate(
         self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> _Translation | None:
-        calls, backward = {}, []
         with _unobserved():
             args, kwargs = tree_map_only(torch.Tensor, _on_meta, (args, kwargs))
-            for side in _SIDES:
-                try:
-                    calls[side] = mapping.translate(op, args, kwargs, gpu=side == "gpu")
-                except mapping.Left as reason:
-                    self.left(op, str(reason))
-                else:
-                    backward += [(side, each) for each in gradients.calls(calls[side])]
-        return _Translation(calls, backward) if calls else None
+            try:
+                call = mapping.translate(op, args, kwargs)
+            except mapping.Left as reason:
+                self.left(op, str(reason))
+                return None
+            return _Translation(call, list(gradients.calls(call)))
 
-    def _found(self, calls: Mapping[str, Call], origin: Origin, result: Any) -> None:
-        for side, call in calls.items():
-            cast = origin == Origin.CAST
-            self._once({"op": call.op, "arguments": call.arguments, "on": side, "cast": cast})
-        for tensor in tensors_in(result)[: bool(calls)]:
-            self._unread[tensor.untyped_storage()] = calls
+    def _found(self, call: Call, origin: Origin, result: Any) -> None:
+        self._once({"op": call.op, "arguments": call.arguments, "cast": origin == Origin.CAST})
+        for tensor in tensors_in(result)[:1]:
+            self._unread[tensor.untyped_storage()] = call
 
     def _once(self, finding: Mapping[str, Any]) -> None:
         text = json.dumps(finding, default=_described)
