@@ -4,7 +4,6 @@
 #include <new>
 
 #include "cpu/buffer.hpp"
-#include "cpu/in_place_product.hpp"
 #include "cpu/loops.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/openmp.hpp"
@@ -19,7 +18,7 @@ using cpu::InstructionSet;
 
 const cpu::Loops& loops_for([[maybe_unused]] InstructionSet set) {
 #ifdef __x86_64__
-  if (set == InstructionSet::avx512) return cpu::avx512::loops;
+  if (set >= InstructionSet::avx512) return cpu::avx512::loops;
   if (set == InstructionSet::avx2) return cpu::avx2::loops;
 #endif
   return cpu::baseline::loops;
@@ -29,9 +28,8 @@ const cpu::Loops& loops_for([[maybe_unused]] InstructionSet set) {
 class Call final : public cpu::Context {
  public:
   explicit Call(const cpu::Machine& machine)
-      : loops_(loops_for(machine.instruction_set)),
-        threads_(cpu::within_openmp(machine.threads)),
-        bf16_pairs_(machine.bf16_pairs) {
+      : loops_(loops_for(machine.instruction_set)), machine_(machine) {
+    machine_.threads = short(cpu::within_openmp(machine.threads));
     instruction_set = machine.instruction_set;
     float_routines = &loops_.floats.routines;
     double_routines = &loops_.doubles.routines;
@@ -40,7 +38,7 @@ class Call final : public cpu::Context {
 
   void run_tasks(offset_t count, offset_t scratch_bytes, Task task,
                  const void* closure) noexcept override {
-    cpu::parallel_for(count, threads_, [&](offset_t index) {
+    cpu::parallel_for(count, machine_.threads, [&](offset_t index) {
       // Kept from call to call: fresh pages would cost more than a small kernel does.
       cpu::Buffer* scratch = try_per_thread<cpu::Buffer>();
       if (!scratch || !scratch->reserve(scratch_bytes)) out_of_memory_ = true;
@@ -55,22 +53,20 @@ class Call final : public cpu::Context {
   }
 
   void multiply(const cpu::Product<double, double>& product) noexcept override {
-    cpu::multiply(product, loops_.doubles, *this, threads_);
+    cpu::multiply(product, loops_, machine_, *this);
   }
   void multiply(const cpu::Product<float, float>& product) noexcept override {
-    if (cpu::InPlaceProduct(product, loops_, threads_).try_run(*this, bf16_pairs_)) return;
-    cpu::multiply(product, loops_.floats, *this, threads_);
+    cpu::multiply(product, loops_, machine_, *this);
   }
   void multiply(const cpu::Product<float, int>& product) noexcept override {
-    cpu::multiply(product, loops_.floats, *this, threads_);
+    cpu::multiply(product, loops_, machine_, *this);
   }
 
   bool out_of_memory() const { return out_of_memory_; }
 
  private:
   const cpu::Loops& loops_;
-  int threads_;
-  bool bf16_pairs_;
+  cpu::Machine machine_;
   cpu::Buffer workspace_;
   std::atomic<bool> out_of_memory_ = false;
 };

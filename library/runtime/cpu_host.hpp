@@ -11,7 +11,7 @@ namespace ck::runtime {
 // CK_NUM_THREADS, or else as many as the affinity mask and the cgroup's quota allow.
 int cpu_threads();
 
-// "baseline", "avx2" or "avx512": the best that the machine has and that CK_CPU_ISA allows.
+// "baseline", "avx2", "avx512" or "amx": the best that the machine has and that CK_CPU_ISA allows.
 const char* cpu_instruction_set();
 
 // Returns when the kernel is done. Throws std::bad_alloc if it ran out of working memory.

@@ -1,5 +1,6 @@
 """Problems that cross the block boundaries of the CPU kernels, which small ones never reach."""
 
+import itertools
 from dataclasses import replace
 
 import ck_kernels as ck
@@ -56,6 +57,14 @@ def products():
         ]:
             chosen = instance("gemm", dtype, layout=layout, tile=tile)
             yield chosen, product(chosen, *shape)
+    for layout, tile, *shape in [("mk_nk", "dot", 3, 2203, 533), ("mk_kn", "flat", 3, 2203, 75)]:
+        chosen = instance("gemm", "int8", layout=layout, tile=tile)
+        yield chosen, product(chosen, *shape)
+    # Dot instructions take words, of which the last is not full. Either operand may be turned.
+    for dtype, layout in itertools.product(("bf16", "int8"), layouts):
+        chosen = instance("gemm", dtype, layout=layout)
+        for shape in ((261, 69, 1031), (13, 199, 1101)):
+            yield chosen, product(chosen, *shape)
     for dtype in ("fp8", "bf8"):
         chosen = instance("gemm", dtype, layout="km_nk")
         yield chosen, product(chosen, *shapes[0])
@@ -82,13 +91,21 @@ def convolutions():
                 ("bf16", SAME, 5, (1, 41, 43), 1, 1, 3),
                 ("fp32", SAME, 2, (1, 23, 27), 1, 1, 70),
                 ("fp16", SPARSE, 2, (1, 8, 19), 1, 1, 19),
+                ("fp32", STRIDED, 1, (1, 90, 171), 1, 1, 9),
+                ("fp64", SAME, 1, (1, 3, 530), 1, 1, 131),
+                ("bf16", SAME, 2, (1, 9, 35), 33, 37, 1),
+                ("bf16", STRIDED, 1, (1, 9, 37), 5, 18, 2),
             ]:
                 chosen = instance(op, dtype, layout=layout)
                 yield chosen, convolution(chosen, window, batch, size, c, k, groups=groups)
         for tile in ("flat", "dot") if layout == "channels_last" else ("flat",):
             chosen = instance("conv2d_bwd_data", "int8", layout=layout, tile=tile)
             yield chosen, convolution(chosen, STRIDED, 2, (1, 20, 21), 3, 90)
+        chosen = instance("conv3d_fwd", "fp32", layout=layout)
+        for window in (STRIDED, SPARSE):
+            yield chosen, convolution(chosen, window, 2, (5, 9, 11), 1, 1, groups=9)
         chosen = instance("conv2d_fwd_quant", "int8", layout=layout)
+        yield chosen, convolution(chosen, SAME, 2, (1, 9, 11), 35, 21)
         yield chosen, convolution(chosen, STRIDED, 2, (1, 9, 11), 1, 1, groups=21)
         for window in (STRIDED, POINTWISE):
             chosen = instance("conv3d_bwd_data", "fp32", layout=layout)

@@ -9,8 +9,9 @@
 
 namespace ck::cpu {
 
-// In ascending order. avx2 includes FMA and F16C; avx512 is F, BW, DQ and VL.
-enum class InstructionSet : int { baseline, avx2, avx512 };
+// In ascending order. avx2 includes FMA and F16C; avx512 is F, BW, DQ and VL; amx is for
+// bf16 and int8.
+enum class InstructionSet : int { baseline, avx2, avx512, amx };
 
 // A two-dimensional strided view. Strides count elements.
 template <class T>
@@ -36,6 +37,20 @@ struct Standardization {
   double scale;
 };
 
+// to[row, column] = the sum over the taps of x[offsets[tap] + row * x_stride + column] times
+// weights[tap, column]. The rows of `to` have no gaps. Up to 15 values past the end of each array
+// are touched.
+template <class Real>
+struct TapSums {
+  const Real* x;
+  offset_t x_stride;
+  const index_t* offsets;
+  index_t taps;
+  Block<const Real> weights;  // its column stride is zero or one
+  Real* to;
+  index_t rows, columns;
+};
+
 // Loops over contiguous values, unless they take a Block. `to` may be the very same span as an
 // input.
 template <class Real>
@@ -50,9 +65,10 @@ struct Routines {
   Write write[int(Storage::count)];
   void (*clear)(const Block<Real>& to, index_t rows, index_t columns);
 
-  // to += x y, element by element. Column strides are one, but that of y may be zero.
-  void (*add_products)(const Block<const Real>& x, const Block<const Real>& y,
-                       const Block<Real>& to, index_t rows, index_t columns);
+  // Adds the sum of each row to its total. One stride of x is one. Null for the 8-bit types.
+  void (*add_up[int(Storage::count)])(const Block<const void>& x, double* totals, index_t rows,
+                                      index_t columns);
+  void (*sum_taps)(const TapSums<Real>& sums);
 
   // A function of one argument ignores y, which must still be readable.
   void (*apply)(Function function, const Real* x, const Real* y, Real* to, index_t count);
@@ -84,8 +100,12 @@ struct RunningSoftmax {
   float* kept;           // gets what the weights of earlier blocks must be multiplied by
 };
 
-// Steps for a task that fuses several products.
 struct BlockRoutines {
+  // Copy elements of one byte, and of two, as they are.
+  void (*move[2])(const Block<const void>& from, const Block<void>& to, index_t rows,
+                  index_t columns);
+
+  // Steps for a task that fuses several products.
   void (*multiply)(const BlockProduct& product);
   // x, one of whose strides is one, becomes exp(x - maximum).
   void (*soften)(const Block<float>& x, index_t rows, index_t columns, const RunningSoftmax& state);
@@ -98,10 +118,19 @@ enum class Tile : int {
   flat = 4,  // two rows of four vectors, for a result of a few rows
 };
 
-// A matrix as it lies in memory. Its rows are m or n, and its columns are k.
+// As Product::Pack, but the elements keep their type.
+using PackStored = void (*)(const void* kernel, index_t entry, Range rows, Range depth,
+                            const Block<void>& to);
+
+// How an operand of a product lies in memory. Its rows are m or n, and its columns are k.
 struct Stored {
+  // The data is null unless there is just one such matrix. The strides still say which axis is
+  // close.
   Block<const void> block;
-  Storage storage;
+  Storage storage = Storage::real;
+  PackStored pack = nullptr;  // for the types that have dot instructions
+
+  CK_INLINE bool is_along_k() const { return block.column_stride == 1 || block.row_stride != 1; }
 };
 
 // `entries` products c[m, n] = a[m, k] b[k, n], of matrices that need not exist in memory. The
@@ -121,7 +150,7 @@ struct Product {
   offset_t m, n, k;
   index_t entries;
   Tile tile;
-  Stored a = {}, b = {};  // where the one entry has such matrices; else their data is null
+  Stored a = {}, b = {};
 };
 
 // One call's access to the runtime. When memory runs out, the remaining tasks and products are

@@ -40,7 +40,7 @@ namespace detail {
 template <class Loops>
 void vectorized([[maybe_unused]] const Context& context, const Loops& loops) {
 #ifdef __x86_64__
-  if (context.instruction_set == InstructionSet::avx512) return detail::with_avx512(loops);
+  if (context.instruction_set >= InstructionSet::avx512) return detail::with_avx512(loops);
   if (context.instruction_set == InstructionSet::avx2) return detail::with_avx2(loops);
 #endif
   loops();
@@ -55,11 +55,14 @@ constexpr Storage storage_of() {
   return Storage::real;
 }
 
-// Copies a block from or to the inner loops' type, or between integers.
+// Copies a block from or to the inner loops' type, between integers, or within a narrow type.
 template <class From, class To>
 CK_INLINE void copy(const Context& context, const Block<const From> from, const Block<To> to,
                     index_t rows, index_t columns) {
-  if constexpr (is_integer<To>) {
+  if constexpr (is_same<From, To> && sizeof(To) <= 2) {
+    context.block_routines->move[sizeof(To) - 1](block_cast<const void>(from), block_cast<void>(to),
+                                                 rows, columns);
+  } else if constexpr (is_integer<To>) {
     for (index_t row = 0; row < rows; ++row) {
       for (index_t i = 0; i < columns; ++i) {
         *part_from(to, row, i).data = static_cast<To>(*part_from(from, row, i).data);
@@ -73,6 +76,12 @@ CK_INLINE void copy(const Context& context, const Block<const From> from, const 
     static_assert(sizeof(To) == 2, "the inner loops cannot write an 8-bit float");
     routines<To>(context).write[int(storage_of<To>())](from, block_cast<void>(to), rows, columns);
   }
+}
+
+template <class T>
+CK_INLINE void clear(const Context& context, const Block<T>& to, index_t rows, index_t columns) {
+  const T zero{};
+  if (rows > 0 && columns > 0) copy(context, Block<const T>{&zero, 0, 0}, to, rows, columns);
 }
 
 // The block as contiguous rows of Value: itself if possible, or else a copy in `buffer`.

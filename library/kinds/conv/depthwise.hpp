@@ -1,32 +1,58 @@
 // Convolution with one channel in each group. As a product it would use one lane of each vector and
-// pack every element once for each tap, so it is summed tap by tap, many groups at a time.
+// pack every element once for each tap. So a patch of the input is copied once, with its padding,
+// and each tap is an offset into that copy.
 #pragma once
 
+#include "kinds/conv/strands.hpp"
 #include "kinds/conv/window.hpp"
 
 namespace ck::cpu {
 
 // `Kernel` is the Correlation whose problem this is, and which finishes the sums.
 template <class Kernel, class T>
-struct Depthwise {
-  const Kernel& kernel;
-
+class Depthwise {
+ public:
   static bool suits(const Terms& order) {
     const ConvArguments& conv = order.conv;
     return conv.in_channels == 1 && conv.out_channels == 1 && order.taps() <= max_taps &&
            (!channels_last || conv.groups >= 8);
   }
 
+  explicit Depthwise(const Kernel& kernel)
+      : kernel_(kernel),
+        conv_(kernel.conv),
+        taps_(kernel.order.taps()),
+        channels_(channels_last ? even_part(conv_.groups, 128, vector) : 1),
+        height_(min(conv_.output_size[1], 256)),
+        width_(min(conv_.output_size[2], 512)) {
+    // The pixels of a patch are a range: whole rows, or a part of one.
+    if (width_ < conv_.output_size[2]) height_ = 1;
+    while (patch_size() > (channels_last ? 48 << 10 : 6 << 10) && height_ * width_ > 1) {
+      index_t& longer = height_ > 1 ? height_ : width_;
+      longer = longer * 3 / 4;
+    }
+    height_ = even_part(conv_.output_size[1], height_, 1);
+    if (!channels_last) channels_ = min(ceil_div(4096, height_ * width_), 64);
+  }
+
   void run(Context& context) const {
-    const offset_t pixels = pixel_count(kernel.conv), taps = kernel.order.taps();
-    const offset_t across = ceil_div(kernel.conv.groups, height);
-    for_each_item(context, across * ceil_div(pixels, item_pixels),
-                  height * min(pixels, item_pixels), sizeof(Scratch) + taps * height * sizeof(Real),
-                  [&](offset_t index, void* memory) {
-                    Scratch* scratch = static_cast<Scratch*>(memory);
-                    run_item(range_at(index % across * height, height, kernel.conv.groups),
-                             range_at(index / across * item_pixels, item_pixels, pixels), *scratch,
-                             reinterpret_cast<Real*>(scratch + 1));
+    const index_t* size = conv_.output_size;
+    const offset_t blocks = ceil_div(conv_.groups, channels_), across = ceil_div(size[2], width_);
+    const offset_t down = ceil_div(size[1], height_), planes = offset_t(conv_.batch) * size[0];
+    const offset_t sums =
+        round_up((channels_last ? 1 : height_) * width_ * channels_ + vector, vector);
+    const offset_t patch = round_up(patch_size() + vector, vector);
+    const offset_t reals = 2 * sums + patch + taps_ * channels_ + vector;
+    for_each_item(context, planes * down * across * blocks, offset_t(channels_) * height_ * width_,
+                  sizeof(Tables) + reals * sizeof(Real), [&](offset_t index, void* memory) {
+                    const offset_t line = index / blocks / across, plane = line / down;
+                    Tables* const tables = static_cast<Tables*>(memory);
+                    Real* const first = reinterpret_cast<Real*>(tables + 1);
+                    run_item({plane, range_at(line % down * height_, height_, size[1]),
+                              range_at(index / blocks % across * width_, width_, size[2]),
+                              range_at(index % blocks * channels_, channels_, conv_.groups)},
+                             *tables,
+                             {first, first + sums, first + 2 * sums, first + 2 * sums + patch});
                   });
   }
 
@@ -34,54 +60,147 @@ struct Depthwise {
   using Real = real_t<T>;
   static constexpr bool channels_last = Kernel::channels_last;
   // A float holds the sum of this many int8 products exactly.
-  static constexpr index_t max_taps = 1024;
-  // The groups and pixels of a block, and the pixels that share one conversion of the weights.
-  static constexpr index_t height = channels_last ? 64 : 16, width = 4096 / height;
-  static constexpr offset_t item_pixels = 1024;
+  static constexpr index_t max_taps = 1024, vector = 16;
 
-  struct Scratch {
-    Real sums[height * width], inputs[height * width];
-    int integers[is_integer<T> ? height * width : 16];
+  struct Item {
+    offset_t plane;  // (n, d)
+    Range rows, columns, channels;
   };
 
-  void run_item(Range groups, Range item, Scratch& scratch, Real* weights) const {
-    const Context& context = kernel.context;
-    const Range taps{0, kernel.order.taps()};
-    for (index_t index = 0; index < taps.count; ++index) {
-      const T* first = weight_block<const T>(kernel.conv.weight, groups.first * kernel.group_stride,
-                                             kernel.order.run(taps, index))
-                           .data;
-      copy(context, Block<const T>{first, 0, kernel.group_stride},
-           Block<Real>{weights + index * height, 0, 1}, 1, groups.count);
+  // The part of one strand of each axis that is not padding.
+  struct Box {
+    offset_t from;
+    index_t to, rows, columns;
+  };
+
+  struct Tables {
+    index_t offsets[max_taps];
+    Box boxes[max_taps];
+  };
+
+  struct Scratch {
+    Real *sums, *integers, *patch, *weights;
+  };
+
+  static index_t even_part(index_t size, index_t most, index_t step) {
+    return round_up(ceil_div(size, ceil_div(size, most)), step);
+  }
+
+  // A patch of channels-first images is of one channel.
+  index_t pitch() const { return channels_last ? channels_ : 1; }
+
+  offset_t patch_size() const {
+    // Fewer outputs may have more strands, but never more than this.
+    const auto most = [&](int axis, index_t outputs) {
+      const Strands strands(conv_, axis, {0, outputs});
+      return offset_t(strands.count) * strands.length;
+    };
+    return max<offset_t>(conv_.filter_size[0] * most(1, height_) * most(2, width_),
+                         height_ * width_) *
+           pitch();
+  }
+
+  void run_item(const Item& item, Tables& tables, const Scratch& scratch) const {
+    const Context& context = kernel_.context;
+    const index_t* size = conv_.output_size;
+    const Strands d(conv_, 0, {item.plane % size[0], 1}), h(conv_, 1, item.rows),
+        w(conv_, 2, item.columns);
+    const index_t line = w.length * pitch(), channels = item.channels.count;
+    const auto start_of = [&](index_t z, index_t y, index_t x) {
+      return ((z * h.count + y) * w.count + x) * h.length * line;
+    };
+
+    const Range all{0, taps_};
+    for (index_t tap = 0; tap < taps_; ++tap) {
+      const TermRun run = kernel_.order.run(all, tap);
+      const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
+      tables.offsets[tap] =
+          start_of(z.strand, y.strand, x.strand) + y.shift * line + x.shift * pitch();
+      const offset_t group = item.channels.first * kernel_.group_stride;
+      copy(context,
+           Block<const T>{weight_block<const T>(conv_.weight, group, run).data, 0,
+                          kernel_.group_stride},
+           Block<Real>{scratch.weights + tap * channels_, 0, 1}, 1, channels);
     }
 
-    const Block<Real> sums{scratch.sums, channels_last ? height : width, 1};
-    for (index_t done = 0; done < item.count; done += width) {
-      const Range pixels = range_at(item.first + done, width, item.first + item.count);
-      const Range rows = channels_last ? pixels : groups, columns = channels_last ? groups : pixels;
-      routines<T>(context).clear(sums, rows.count, columns.count);
-      for (index_t index = 0; index < taps.count; ++index) {
-        const auto weight =
-            oriented<channels_last>(Block<const Real>{weights + index * height, 0, 1});
-        const auto add = [&](index_t offset, index_t count, const Block<const T>& source) {
-          const index_t m = channels_last ? count : groups.count;
-          const index_t n = channels_last ? groups.count : count;
-          routines<T>(context).add_products(
-              staged(context, oriented<channels_last>(source), m, n, scratch.inputs), weight,
-              channels_last ? part_from(sums, offset, 0) : part_from(sums, 0, offset), m, n);
-        };
-        for_each_inside<T>(kernel.conv, kernel.order.run(taps, index).tap, groups.first, pixels,
-                           add);
+    const offset_t* stride = conv_.input.stride;
+    index_t boxes = 0;
+    for (index_t index = 0; index < d.count * h.count * w.count; ++index) {
+      const auto z = d.inside(index / w.count / h.count), y = h.inside(index / w.count % h.count),
+                 x = w.inside(index % w.count);
+      const index_t rows = z.count && x.count ? y.count : 0, start = index * h.length * line;
+      // All around the box. Between its rows, the end of one and the start of the next are one run.
+      const index_t first = start + (rows ? y.begin * line + x.begin * pitch() : 0),
+                    inside = x.count * pitch();
+      const index_t last = rows ? first + (rows - 1) * line + inside : first;
+      clear(context, Block<Real>{scratch.patch + start, 0, 1}, 1, first - start);
+      clear(context, Block<Real>{scratch.patch + last, 0, 1}, 1, start + h.length * line - last);
+      if (rows == 0) continue;
+      clear(context, Block<Real>{scratch.patch + first + inside, line, 1}, rows - 1, line - inside);
+      tables.boxes[boxes++] = {
+          z.position * stride[2] + y.position * stride[3] + x.position * stride[4], first, rows,
+          x.count};
+    }
+
+    const T* image = static_cast<const T*>(conv_.input.data) + item.plane / size[0] * stride[0] +
+                     item.channels.first * stride[1];
+    const offset_t down = conv_.stride[1] * stride[3], along = conv_.stride[2] * stride[4];
+    const offset_t pixel = (item.plane * size[1] + item.rows.first) * size[2] + item.columns.first;
+    const index_t width = item.columns.count, pixels = item.rows.count * width;
+    const auto sum_taps = routines<T>(context).sum_taps;
+    if constexpr (channels_last) {
+      for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
+        for (index_t row = 0; row < box->rows; ++row) {
+          copy(context, Block<const T>{image + box->from + row * down, along, stride[1]},
+               Block<Real>{scratch.patch + box->to + row * line, pitch(), 1}, box->columns,
+               channels);
+        }
       }
-      if constexpr (is_integer<T>) {
-        const Block<int> integers{scratch.integers, sums.row_stride, 1};
-        copy(context, block_cast<const Real>(sums), integers, rows.count, columns.count);
-        kernel.finish(0, rows, columns, block_cast<const int>(integers));
-      } else {
-        kernel.finish(0, rows, columns, block_cast<const Real>(sums));
+      for (index_t row = 0; row < item.rows.count; ++row) {
+        sum_taps({scratch.patch + row * line,
+                  pitch(),
+                  tables.offsets,
+                  taps_,
+                  {scratch.weights, channels_, 1},
+                  scratch.sums,
+                  width,
+                  channels});
+        finish({pixel + row * width, width}, item.channels, scratch);
       }
+    } else {
+      for (index_t channel = 0; channel < channels; ++channel, image += stride[1]) {
+        for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
+          copy(context, Block<const T>{image + box->from, down, along},
+               Block<Real>{scratch.patch + box->to, line, 1}, box->rows, box->columns);
+        }
+        sum_taps({scratch.patch,
+                  line,
+                  tables.offsets,
+                  taps_,
+                  {scratch.weights + channel, channels_, 0},
+                  scratch.sums + channel * pixels,
+                  item.rows.count,
+                  width});
+      }
+      finish(item.channels, {pixel, pixels}, scratch);
     }
   }
+
+  void finish(Range rows, Range columns, const Scratch& scratch) const {
+    const Block<const Real> sums{scratch.sums, columns.count, 1};
+    if constexpr (is_integer<T>) {
+      const Block<int> integers{reinterpret_cast<int*>(scratch.integers), columns.count, 1};
+      copy(kernel_.context, sums, integers, rows.count, columns.count);
+      kernel_.finish(0, rows, columns, block_cast<const int>(integers));
+    } else {
+      kernel_.finish(0, rows, columns, sums);
+    }
+  }
+
+  const Kernel& kernel_;
+  const ConvArguments& conv_;
+  const index_t taps_;
+  index_t channels_, height_, width_;  // of an item
 };
 
 }  // namespace ck::cpu

@@ -164,17 +164,15 @@ CK_INLINE void for_each_inside(const ConvArguments& conv, const index_t (&tap)[3
 }
 
 // Fills `to` with pixels by terms of one group's windows.
-template <class T>
+template <class T, class To>
 void pack_windows(const Context& context, const Terms& order, index_t group, Range pixels,
-                  Range terms, const Block<real_t<T>>& to) {
+                  Range terms, const Block<To>& to) {
   for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
     const TermRun term = order.run(terms, index);
-    const Block<real_t<T>> target = term.columns_of(to);
+    const Block<To> target = term.columns_of(to);
     index_t filled = 0;  // padding is cleared late, so that one call spans the ends of two rows
     const auto pad_until = [&](index_t row) {
-      if (row > filled) {
-        routines<T>(context).clear(part_from(target, filled, 0), row - filled, term.count);
-      }
+      clear(context, part_from(target, filled, 0), row - filled, term.count);
     };
     const offset_t channel = offset_t(group) * order.conv.in_channels + term.channel;
     for_each_inside<T>(order.conv, term.tap, channel, pixels,
@@ -202,6 +200,22 @@ inline void join_pointwise_axes(ConvArguments& conv) {
     conv.output_size[2] = conv.input_size[2] *= conv.input_size[axis];
     conv.output_size[axis] = conv.input_size[axis] = 1;
   }
+}
+
+// For the results alone: with h, d and n joined to w, as far as their tensors allow it.
+inline ConvArguments with_joined_output(ConvArguments conv) {
+  const ConvOperand* const images[] = {&conv.output, &conv.d0, &conv.d1};
+  index_t* const lengths[] = {conv.output_size + 1, conv.output_size, &conv.batch};
+  for (int nth = 0; nth < 3; ++nth) {
+    for (const ConvOperand* image : images) {
+      const offset_t stride = image->stride[nth < 2 ? 3 - nth : 0];
+      if (image->data && *lengths[nth] > 1 && stride != image->stride[4] * conv.output_size[2])
+        return conv;
+    }
+    conv.output_size[2] *= *lengths[nth];
+    *lengths[nth] = 1;
+  }
+  return conv;
 }
 
 }  // namespace ck::cpu

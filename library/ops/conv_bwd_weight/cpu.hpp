@@ -24,10 +24,12 @@ struct conv_bwd_weight {
     // The vectors run along the terms, so those of one tap must be neighbours.
     const Terms order{conv, true};
     multiply<T>(context, conv_bwd_weight{conv, context, order}, Tile(Instance::tile_n), conv.groups,
-                conv.out_channels, order.count(), pixel_count(conv));
+                conv.out_channels, order.count(), pixel_count(conv),
+                lying(conv.output.stride[1] != 1), lying(conv.input.stride[1] != 1));
   }
 
-  void pack_a(index_t group, Range filters, Range pixels, const Block<Real>& to) const {
+  template <class To>
+  void pack_a(index_t group, Range filters, Range pixels, const Block<To>& to) const {
     const offset_t channel = offset_t(group) * conv.out_channels + filters.first;
     for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
       copy(context, transposed(pixel_block<const T>(conv.output, run, channel)),
@@ -35,7 +37,8 @@ struct conv_bwd_weight {
     }
   }
 
-  void pack_b(index_t group, Range terms, Range pixels, const Block<Real>& to) const {
+  template <class To>
+  void pack_b(index_t group, Range terms, Range pixels, const Block<To>& to) const {
     pack_windows<T>(context, order, group, pixels, terms, transposed(to));
   }
 

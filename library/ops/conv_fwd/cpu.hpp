@@ -11,7 +11,6 @@ namespace ck::cpu {
 // The vectors run along what the layout makes contiguous in the output: filters, or else pixels.
 template <class T, class Output, class Epilogue, class Layout>
 struct Correlation {
-  using Real = real_t<T>;
   using Sum = accumulator_t<T>;
   using Target = Destination<Epilogue, Output>;
   static constexpr bool channels_last = is_same<Layout, layout::channels_last>;
@@ -20,6 +19,7 @@ struct Correlation {
   const Context& context;
   Terms order;
   offset_t group_stride;  // of the weight
+  ConvArguments result = with_joined_output(conv);
 
   [[gnu::noinline]] static void run(ConvArguments conv, offset_t group_stride, Tile tile,
                                     Context& context) {
@@ -29,18 +29,22 @@ struct Correlation {
     const Terms order{conv, channels_last || magnitude(strides[1]) < magnitude(strides[4])};
     const Correlation kernel{conv, context, order, group_stride};
     using Direct = Depthwise<Correlation, T>;
-    if (Direct::suits(order)) return Direct{kernel}.run(context);
+    if (Direct::suits(order)) return Direct(kernel).run(context);
     const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
+    const auto windows = lying(channels_last), weights = lying(strides[0] != 1);
     multiply<T>(context, kernel, tile, conv.groups, channels_last ? pixels : filters,
-                channels_last ? filters : pixels, order.count());
+                channels_last ? filters : pixels, order.count(), channels_last ? windows : weights,
+                channels_last ? weights : windows);
   }
 
-  void pack_a(index_t group, Range rows, Range terms, const Block<Real>& to) const {
+  template <class To>
+  void pack_a(index_t group, Range rows, Range terms, const Block<To>& to) const {
     if (channels_last) return pack_windows<T>(context, order, group, rows, terms, to);
     pack_filters(group, rows, terms, to);
   }
 
-  void pack_b(index_t group, Range columns, Range terms, const Block<Real>& to) const {
+  template <class To>
+  void pack_b(index_t group, Range columns, Range terms, const Block<To>& to) const {
     if (channels_last) return pack_filters(group, columns, terms, to);
     pack_windows<T>(context, order, group, columns, terms, to);
   }
@@ -49,7 +53,7 @@ struct Correlation {
                                 const Block<const Sum>& sums) const {
     const Range pixels = channels_last ? rows : columns, filters = channels_last ? columns : rows;
     const offset_t channel = offset_t(group) * conv.out_channels + filters.first;
-    for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
+    for (PixelRun run = first_run(result, pixels); run.count > 0; advance(run, result, pixels)) {
       const Target target{
           oriented<channels_last>(pixel_block<Output>(conv.output, run, channel)),
           oriented<channels_last>(pixel_block<const typename Target::D0>(conv.d0, run, channel)),
@@ -62,7 +66,8 @@ struct Correlation {
   }
 
  private:
-  void pack_filters(index_t group, Range filters, Range terms, const Block<Real>& to) const {
+  template <class To>
+  void pack_filters(index_t group, Range filters, Range terms, const Block<To>& to) const {
     const offset_t offset = group * group_stride + filters.first * conv.weight.stride[0];
     if (order.match_the_weight()) {
       const T* first = static_cast<const T*>(conv.weight.data) + offset + terms.first;

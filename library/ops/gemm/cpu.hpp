@@ -22,20 +22,22 @@ struct gemm {
 
   static void run(const GemmArguments& arguments, Context& context) {
     const gemm kernel{arguments, context};
-    multiply<A>(context, kernel, Tile(Instance::tile_n), arguments.batch, arguments.m, arguments.n,
-                arguments.k, kernel.stored<A>(arguments.a, false),
-                kernel.stored<B>(arguments.b, true));
+    multiply<A, B>(context, kernel, Tile(Instance::tile_n), arguments.batch, arguments.m,
+                   arguments.n, arguments.k, kernel.stored(arguments.a),
+                   transposed(kernel.stored(arguments.b)));
     if constexpr (requires { requires Instance::statistics != 0; }) {
       for_each_item(context, arguments.m, arguments.n, 0,
                     [&](offset_t row, void*) { kernel.take_statistics(row); });
     }
   }
 
-  void pack_a(index_t entry, Range rows, Range depth, const Block<Real>& to) const {
+  template <class To>
+  void pack_a(index_t entry, Range rows, Range depth, const Block<To>& to) const {
     copy(context, block<const A>(arguments.a, entry, rows, depth), to, rows.count, depth.count);
   }
 
-  void pack_b(index_t entry, Range columns, Range depth, const Block<Real>& to) const {
+  template <class To>
+  void pack_b(index_t entry, Range columns, Range depth, const Block<To>& to) const {
     copy(context, transposed(block<const B>(arguments.b, entry, depth, columns)), to, columns.count,
          depth.count);
   }
@@ -49,11 +51,9 @@ struct gemm {
   }
 
  private:
-  template <class T>
-  CK_INLINE Stored stored(const MatrixOperand& operand, bool turned) const {
-    if (arguments.batch != 1) return {};
-    const Block<const void> matrix{operand.data, operand.row_stride, operand.column_stride};
-    return {turned ? transposed(matrix) : matrix, storage_of<T>()};
+  CK_INLINE Block<const void> stored(const MatrixOperand& operand) const {
+    return {arguments.batch == 1 ? operand.data : nullptr, operand.row_stride,
+            operand.column_stride};
   }
 
   template <class T>

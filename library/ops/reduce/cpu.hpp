@@ -68,7 +68,7 @@ class reduce {
         size_(min(rows_.height(), across_ ? max_size
                                   : rows_.interleaves(arguments.operands[P::operand::x])
                                       ? 8
-                                      : max(1, capacity / max(width_, 64)))) {}
+                                      : max(1, capacity / max(min(width_, 256), 64)))) {}
 
   [[gnu::noinline]] void combine(const double* terms, double* totals, index_t count) const {
     context_.double_routines->accumulate(reduction_, terms, totals, count);
@@ -84,10 +84,16 @@ class reduce {
 
     for (index_t done = 0, count; done < terms.count; done += count) {
       const index_t term = index_t(terms.first) + done;
-      count = min(min(terms.count - done, width_ - term % width_), capacity / rows);
+      count = min(terms.count - done, width_ - term % width_);
       Block<const T> block = rows_.block<const T>(arguments_.operands[P::operand::x], group, 0);
       block.data += flat_offset(arguments_.operands[P::operand::x], arguments_.shape,
                                 arguments_.outer_rank, arguments_.rank, term);
+      const bool sums = reduction_ == Reduction::sum || reduction_ == Reduction::mean;
+      if (sums && (across_ ? block.row_stride : block.column_stride) == 1) {
+        loops.add_up[int(storage_of<T>())](block_cast<const void>(block), totals, rows, count);
+        continue;
+      }
+      count = min(count, capacity / rows);
       if (across_) {
         const auto values = staged(context_, transposed(block), count, rows, buffer);
         for (index_t i = 0; i < count; ++i) {

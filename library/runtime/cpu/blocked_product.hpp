@@ -10,12 +10,11 @@ namespace ck::cpu {
 template <class Real, class Sum>
 class BlockedProduct {
  public:
-  BlockedProduct(const Product<Real, Sum>& product, const RealLoops<Real>& loops, int threads)
+  BlockedProduct(const Product<Real, Sum>& product, const TileLoop<Real>& tile,
+                 const Routines<Real>& routines, int threads)
       : product_(product),
-        routines_(loops.routines),
-        tile_(product.tile == Tile::wide   ? loops.wide
-              : product.tile == Tile::flat ? loops.flat
-                                           : loops.dot),
+        routines_(routines),
+        tile_(tile),
         block_(tile_.blocking),
         transposed_(is_better_transposed()),
         partition_(partition(threads)),
@@ -31,7 +30,7 @@ class BlockedProduct {
     const offset_t panels = rows > block_.rows ? ceil_div<offset_t>(columns, block_.columns) : 1;
     const offset_t b = round_up(block_.rows * block_.a_stride, line);
     const offset_t spare = b + panels * block_.b_elements;
-    const offset_t sums = spare + (integer || transposed_ ? strip : 0);
+    const offset_t sums = spare + (via_floats() || transposed_ ? strip : 0);
     const offset_t end = sums + (depth_.parts > 1 ? rows * sum_stride_ : strip);
     for_each_task(context, partition_.tasks(), end * sizeof(Real),
                   [&](offset_t task, void* memory) {
@@ -49,6 +48,8 @@ class BlockedProduct {
   static constexpr int max_part_rows = 1056, max_part_columns = 2048 / sizeof(Real);
   static constexpr double min_thread_work = 1 << 19;
 
+  bool via_floats() const { return integer && !block_.integers; }
+
   struct Scratch {
     Real* a;
     Real* b;
@@ -63,6 +64,14 @@ class BlockedProduct {
     const auto padded = [&](offset_t rows, offset_t columns) {
       return double(round_up(rows, block_.row_step)) * round_up(columns, block_.column_step);
     };
+    if (block_.turn_cost) {
+      // The tile wants a along k, and b across it.
+      const double k = product_.k, a = m * k, b = n * k;
+      const bool a_along = product_.a.is_along_k(), b_along = product_.b.is_along_k();
+      const double as_given = a * !a_along + b * b_along,
+                   turned = a * a_along + b * !b_along + double(m) * n;
+      return (padded(n, m) - padded(m, n)) * k < block_.turn_cost * (as_given - turned);
+    }
     return padded(n, m) < 0.7 * padded(m, n);
   }
 
@@ -97,7 +106,7 @@ class BlockedProduct {
         packed.c_stride = sum_stride_;
         packed.rows = round_up(strip.count, block_.row_step);
         packed.depth = round_up(depth.count, block_.depth_step);
-        packed.add = pass > 0 && !integer;
+        packed.add = pass > 0 && !via_floats();
         pack(!transposed_, entry, strip, depth, {scratch.a, block_.a_stride, 1}, packed.rows);
 
         Real* b = scratch.b;
@@ -105,7 +114,7 @@ class BlockedProduct {
           const Range panel =
               range_at(columns.first + column, block_.columns, columns.first + columns.count);
           packed.b = b;
-          packed.c = static_cast<Real*>(integer ? scratch.spare : sums) + column;
+          packed.c = static_cast<Real*>(via_floats() ? scratch.spare : sums) + column;
           packed.columns = round_up(panel.count, block_.column_step);
           if (row == 0) {
             const Block<Real> to{b, block_.b_column_stride, block_.b_depth_stride};
@@ -115,7 +124,9 @@ class BlockedProduct {
           if (rows.count > block_.rows) b += block_.b_elements;
         }
 
-        if constexpr (integer) add_integers(scratch.spare, sums, strip.count, columns.count, pass);
+        if constexpr (integer) {
+          if (via_floats()) add_integers(scratch.spare, sums, strip.count, columns.count, pass);
+        }
         if (pass == passes - 1) finish(entry, strip, columns, sums, scratch.spare);
       }
     }
@@ -149,13 +160,11 @@ class BlockedProduct {
     if (!transposed_) {
       return product_.finish(product_.kernel, entry, rows, columns, {sums, sum_stride_, 1});
     }
-    Sum* turned = static_cast<Sum*>(spare);
-    for (index_t row = 0; row < rows.count; ++row) {
-      for (index_t column = 0; column < columns.count; ++column) {
-        turned[column * rows.count + row] = sums[row * sum_stride_ + column];
-      }
-    }
-    product_.finish(product_.kernel, entry, columns, rows, {turned, rows.count, 1});
+    routines_.read[int(Storage::real)]({sums, 1, sum_stride_},
+                                       {static_cast<Real*>(spare), rows.count, 1}, columns.count,
+                                       rows.count);
+    product_.finish(product_.kernel, entry, columns, rows,
+                    {static_cast<Sum*>(spare), rows.count, 1});
   }
 
   const Product<Real, Sum> product_;

@@ -9,9 +9,10 @@
 
 namespace ck::cpu {
 
+template <class Sum>
 class InPlaceProduct {
  public:
-  InPlaceProduct(const Product<float, float>& product, const Loops& loops, int threads)
+  InPlaceProduct(const Product<float, Sum>& product, const Loops& loops, int threads)
       : product_(product),
         loops_(loops.in_place),
         routines_(loops.floats.routines),
@@ -19,29 +20,35 @@ class InPlaceProduct {
 
   // False, and nothing is done, for a product that is better packed.
   bool try_run(Context& context, bool bf16_pairs) const {
-    const auto& [b, storage] = product_.b;
-    if (!b.data || product_.k == 0 || product_.k > max_depth || product_.n < least_columns) {
+    const Block<const void>& b = product_.b.block;
+    const Storage storage = product_.b.storage;
+    if (!b.data || product_.k == 0 || product_.k > ThinProduct::max_depth ||
+        product_.n < least_columns) {
       return false;
     }
     if (product_.tile != Tile::wide) {
       const auto loop = (b.column_stride == 1 ? loops_.along_k : loops_.along_n)[int(storage)];
       if (product_.m > ThinProduct::max_rows || !loop) return false;
+      if ((storage == Storage::int8) != (product_.a.storage == Storage::int8)) return false;
       if (b.column_stride != 1 && b.row_stride != 1) return false;
-      return run_thin(context, loop, storage == Storage::real ? 4 : 2), true;
+      return run_thin(context, loop,
+                      storage == Storage::real   ? 4
+                      : storage == Storage::int8 ? 1
+                                                 : 2),
+             true;
     }
+    if (product_.m > max_rows) return false;
     if (bf16_pairs && has_pairs(product_.a) && has_pairs(product_.b)) {
       return run_lines(context, true), true;
     }
-    if (storage != Storage::real || b.column_stride != 1 || product_.m > max_float_rows) {
-      return false;
-    }
+    if (storage != Storage::real || b.column_stride != 1) return false;
     return run_lines(context, false), true;
   }
 
  private:
   // A task holds whole rows of a, and its lines of b fill a register tile.
-  static constexpr offset_t max_depth = 1 << 14, least_columns = 64;
-  static constexpr offset_t max_float_rows = 256;  // for more, packing b pays
+  static constexpr offset_t least_columns = 64;
+  static constexpr offset_t max_rows = 256;  // for more, packing b pays
   static constexpr offset_t packed_words = 1 << 17, max_task_rows = 128;  // for the second cache
   static constexpr index_t strip_lines = 96, strip_columns = 2048;
   static constexpr double min_thread_work = 1 << 19;  // in multiply-adds; a load is worth 16
@@ -68,7 +75,8 @@ class InPlaceProduct {
     const Block<const void>& b = product_.b.block;
     const Range all{0, index_t(product_.m)}, depth{0, index_t(product_.k)};
     const bool along_k = b.column_stride == 1;
-    const index_t rows = along_k && all.count > 1 ? ThinProduct::max_rows : all.count;
+    const index_t rows =
+        along_k && all.count > 1 && b_bytes > 1 ? ThinProduct::max_rows : all.count;
     const Cut cut = partition({product_.m, 1, 1}, least_columns).columns;
     const offset_t words = rows * (strip_columns + product_.k);
     for_each_task(context, cut.parts, words * sizeof(float), [&](offset_t task, void* memory) {
@@ -81,7 +89,8 @@ class InPlaceProduct {
         const Range strip = range_at(part.first + column, strip_columns, part.first + part.count);
         loop({a, static_cast<const char*>(b.data) + strip.first * b.row_stride * b_bytes,
               along_k ? b.row_stride : b.column_stride, c, rows, strip.count, depth.count});
-        product_.finish(product_.kernel, 0, all, strip, {c, strip.count, 1});
+        product_.finish(product_.kernel, 0, all, strip,
+                        {reinterpret_cast<Sum*>(c), strip.count, 1});
       }
     });
   }
@@ -112,7 +121,8 @@ class InPlaceProduct {
                : loops_.floats)({a, b + (strip.first - lead) * b_stride, b_stride, c, width,
                                  strip.count + lead, depth});
         copy_words({c + lead * width, 1, width}, {turned, strip_lines, 1}, rows.count, strip.count);
-        product_.finish(product_.kernel, 0, rows, strip, {turned, strip_lines, 1});
+        product_.finish(product_.kernel, 0, rows, strip,
+                        {reinterpret_cast<Sum*>(turned), strip_lines, 1});
       }
     });
   }
@@ -133,7 +143,7 @@ class InPlaceProduct {
     routines_.read[int(Storage::real)](from, to, rows, columns);
   }
 
-  const Product<float, float>& product_;
+  const Product<float, Sum>& product_;
   const InPlaceLoops& loops_;
   const Routines<float>& routines_;
   const int threads_;

@@ -23,6 +23,8 @@ struct Blocking {
   int a_stride;              // between the rows of a, whose k is contiguous
   int b_column_stride, b_depth_stride;
   int b_elements;
+  bool integers = false;  // whether c holds the bits of int32
+  int turn_cost = 0;      // of transposing an element, in multiply-adds. Zero if it hardly counts
 };
 
 template <class Real>
@@ -37,9 +39,17 @@ struct RealLoops {
   TileLoop<Real> wide, flat, dot;
 };
 
-// c = a b for a few rows of a, on b as it lies.
+// For operands whose elements are words of two bf16, or of four int8.
+struct WordLoops {
+  TileLoop<float> tile;
+  // Of `rows` rows of words, and whole vectors of columns. Column strides are one.
+  void (*interleave)(const Block<const void>& from, const Block<float>& to, index_t rows,
+                     index_t columns);
+};
+
+// c = a b for a few rows of a, on b as it lies. For int8, c holds the bits of int32.
 struct ThinProduct {
-  static constexpr int max_rows = 4;
+  static constexpr int max_rows = 4, max_depth = 1 << 14;
 
   const float* a;  // one row or max_rows of them, each `depth` long
   const void* b;
@@ -72,6 +82,8 @@ struct Loops {
   RealLoops<double> doubles;
   BlockRoutines blocks;
   InPlaceLoops in_place;
+  // Of AVX-512, where Machine has the extension of that name, and the squares with AMX.
+  WordLoops bf16_pairs = {}, int8_quads = {}, bf16_squares = {}, int8_squares = {};
 };
 
 namespace baseline {

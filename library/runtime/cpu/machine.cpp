@@ -5,6 +5,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 #include <algorithm>
@@ -78,21 +80,29 @@ InstructionSet best_instruction_set() {
 #endif
 }
 
-InstructionSet find_instruction_set() {
+InstructionSet allowed_instruction_set() {
   const std::string cap = setting("CK_CPU_ISA");
-  if (cap.empty()) return best_instruction_set();
-  for (const auto set : {InstructionSet::baseline, InstructionSet::avx2, InstructionSet::avx512}) {
-    if (cap == name_of(set)) return std::min(set, best_instruction_set());
+  for (int level = 0; level <= int(InstructionSet::amx); ++level) {
+    if (cap == name_of(InstructionSet(level))) return InstructionSet(level);
   }
-  refuse("CK_CPU_ISA", "baseline, avx2 or avx512");
+  if (!cap.empty()) refuse("CK_CPU_ISA", "baseline, avx2, avx512 or amx");
+  return InstructionSet::amx;
 }
 
-bool has_bf16_pairs() {
+// For a machine with AVX-512.
+void find_extensions([[maybe_unused]] Machine& found, [[maybe_unused]] InstructionSet allowed) {
 #ifdef __x86_64__
   unsigned eax, ebx, ecx, edx;
-  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVX512BF16);
-#else
-  return false;
+  __cpuid_count(7, 1, eax, ebx, ecx, edx);
+  found.bf16_pairs = eax & bit_AVX512BF16;
+  __cpuid_count(7, 0, eax, ebx, ecx, edx);
+  found.int8_quads = ecx & bit_AVX512VNNI;
+  // A process must ask Linux for AMX's registers: ARCH_REQ_XCOMP_PERM, for XFEATURE_XTILEDATA.
+  constexpr unsigned bf16_tile_int8 = 1 << 22 | 1 << 24 | 1 << 25;
+  if (allowed == InstructionSet::amx && (edx & bf16_tile_int8) == bf16_tile_int8 &&
+      syscall(SYS_arch_prctl, 0x1023, 18) == 0) {
+    found.instruction_set = InstructionSet::amx;
+  }
 #endif
 }
 
@@ -106,12 +116,14 @@ alignas(sizeof(Machine)) std::atomic<Machine> known;
 Machine machine() {
   Machine found = known;
   if (found.threads != 0) return found;
-  const InstructionSet set = find_instruction_set();
-  return known = {set, short(find_threads()), set == InstructionSet::avx512 && has_bf16_pairs()};
+  const InstructionSet allowed = allowed_instruction_set();
+  found = {std::min(allowed, best_instruction_set()), short(find_threads()), false, false};
+  if (found.instruction_set == InstructionSet::avx512) find_extensions(found, allowed);
+  return known = found;
 }
 
 const char* name_of(InstructionSet set) {
-  constexpr const char* names[] = {"baseline", "avx2", "avx512"};
+  constexpr const char* names[] = {"baseline", "avx2", "avx512", "amx"};
   return names[static_cast<int>(set)];
 }
 

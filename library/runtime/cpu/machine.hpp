@@ -8,7 +8,7 @@ namespace ck::cpu {
 struct Machine {
   InstructionSet instruction_set;
   short threads;
-  bool bf16_pairs;  // whether to multiply bf16 with the dot product of AVX512-BF16
+  bool bf16_pairs, int8_quads;  // whether to use AVX512-BF16, and AVX512-VNNI
 };
 
 // Found at the first call, and again in a forked child, which often narrows its affinity. Throws

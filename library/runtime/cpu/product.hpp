@@ -1,13 +1,15 @@
-// The blocked, threaded loop behind every matrix product and convolution.
+// Chooses how a product runs on this machine.
 #pragma once
 
 #include "loops.hpp"
+#include "machine.hpp"
 
 namespace ck::cpu {
 
-// Defined for the three kinds of Product that Context::multiply takes.
-template <class Real, class Sum>
-void multiply(const Product<Real, Sum>& product, const RealLoops<Real>& loops, Context& context,
-              int threads);
+void multiply(const Product<double, double>& product, const Loops& loops, const Machine& machine,
+              Context& context);
+template <class Sum>
+void multiply(const Product<float, Sum>& product, const Loops& loops, const Machine& machine,
+              Context& context);
 
 }  // namespace ck::cpu

@@ -32,8 +32,8 @@ class SlicedProduct {
 
   Product<Real, Sum> slices() const {
     using Whole = Product<Real, Sum>;
-    return {this,   pack<&Whole::pack_a>,     pack<&Whole::pack_b>, keep, whole_.m, whole_.n,
-            depth_, whole_.entries * slices_, whole_.tile};
+    return {this,   pack<&Whole::pack_a>,     pack<&Whole::pack_b>, keep,     whole_.m, whole_.n,
+            depth_, whole_.entries * slices_, whole_.tile,          whole_.a, whole_.b};
   }
 
   void add_up(Context& context) const {

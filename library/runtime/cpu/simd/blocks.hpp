@@ -37,21 +37,21 @@ CK_INLINE void cover(index_t count, Step step) {
 }
 
 // Calls body(Number<N>) for the widest vector that `count` elements fill. False if none does.
-template <class Real, int N, class Body>
+template <class Real, int N, int LeastBytes = 16, class Body>
 CK_INLINE bool with_widest(index_t count, Body body) {
-  if constexpr (N * sizeof(Real) < 16) {
+  if constexpr (N * sizeof(Real) < LeastBytes) {
     return false;
   } else {
-    if (count < N) return with_widest<Real, N / 2>(count, body);
+    if (count < N) return with_widest<Real, N / 2, LeastBytes>(count, body);
     body(Number<N>{});
     return true;
   }
 }
 
 // Calls step(Number<N>, source, target) for vectors along the rows, whose target is contiguous.
-template <class Real, int Lanes, class From, class To, class Step>
+template <class Real, int Lanes, int LeastBytes = 16, class From, class To, class Step>
 CK_INLINE bool along_rows(const Copy<From, To> copy, Step step) {
-  return with_widest<Real, Lanes>(copy.columns, [&](auto n) CK_ALWAYS_INLINE {
+  return with_widest<Real, Lanes, LeastBytes>(copy.columns, [&](auto n) CK_ALWAYS_INLINE {
     for (index_t row = 0; row < copy.rows; ++row) {
       const From* source = copy.source(row, 0);
       To* target = copy.target(row, 0);
@@ -136,7 +136,7 @@ void write_block(const Block<const Real>& from, const Block<void>& to, index_t r
                                   columns);
   } else {
     const auto copy = Copy<Real, T>{from, block_cast<T>(to), rows, columns}.oriented();
-    if constexpr (has_conversion<T, Lanes>) {
+    if constexpr (has_conversion<T, Lanes> || is_same<T, dtype::bf16>) {
       const auto step = [](auto n, const Real* source, T* target) CK_ALWAYS_INLINE {
         store<n.value>(target, load<Real, n.value>(source));
       };
@@ -145,6 +145,32 @@ void write_block(const Block<const Real>& from, const Block<void>& to, index_t r
     }
     copy_each(copy, [](Real value) CK_ALWAYS_INLINE { return convert<T>(value); });
   }
+}
+
+// For an unsigned type as wide as the elements.
+template <class Bits, int Bytes>
+void move_block(const Block<const void>& from, const Block<void>& to, index_t rows,
+                index_t columns) {
+  constexpr int lanes = Bytes / sizeof(Bits);
+  const auto copy =
+      Copy<Bits, Bits>{block_cast<const Bits>(from), block_cast<Bits>(to), rows, columns}
+          .oriented();
+  const offset_t stride = copy.from.column_stride, ahead = 8 * copy.from.row_stride;
+  const auto step = [=](auto n, const Bits* source, Bits* target) CK_ALWAYS_INLINE {
+    __builtin_prefetch(source + ahead);
+    store<n.value>(target,
+                   stride ? load<Bits, n.value>(source) : native_t<Bits, n.value>{} + *source);
+  };
+  if (copy.to.column_stride == 1) {
+    if ((stride == 0 || stride == 1) && along_rows<Bits, lanes, 4>(copy, step)) return;
+    if constexpr (sizeof(Bits) == 2) {
+      const auto alternate = [](auto n, const Bits* source, Bits* target) CK_ALWAYS_INLINE {
+        store<n.value>(target, load_alternate<Bits, n.value>(source));
+      };
+      if (stride == 2 && along_rows<Bits, lanes>(copy, alternate)) return;
+    }
+  }
+  copy_each(copy, [](Bits value) CK_ALWAYS_INLINE { return value; });
 }
 
 template <class Real, int Lanes>

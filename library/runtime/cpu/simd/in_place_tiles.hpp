@@ -4,6 +4,7 @@
 
 #include "../loops.hpp"
 #include "blocks.hpp"
+#include "tiles.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -97,8 +98,55 @@ class ThinTile {
   }
 };
 
+// The same for int8, as plain loops: compilers know the instructions for sums of 16-bit products.
+struct ThinIntegers {
+  static void along_k(const ThinProduct& product) {
+    short a[ThinProduct::max_depth];
+    const index_t depth = product.depth;
+    for (index_t row = 0; row < product.rows; ++row) {
+      for (index_t k = 0; k < depth; ++k) a[k] = short(product.a[row * depth + k]);
+      for (index_t column = 0; column < product.columns; column += 4) {
+        const signed char* b[4];
+        for (int j = 0; j < 4; ++j) b[j] = line(product, min(column + j, product.columns - 1));
+        int sums[4] = {};
+        for (index_t k = 0; k < depth; ++k) {
+          for (int j = 0; j < 4; ++j) sums[j] += a[k] * short(b[j][k]);
+        }
+        __builtin_memcpy(product.c + row * product.columns + column, sums,
+                         sizeof(int) * min(product.columns - column, 4));
+      }
+    }
+  }
+
+  // Two products may not fit 16 bits, but the negative of their sum does.
+  static void along_n(const ThinProduct& product) {
+    const index_t columns = product.columns, last = product.depth - 1;
+    __builtin_memset(product.c, 0, sizeof(int) * product.rows * columns);
+    for (index_t k = 0; k <= last; k += 4) {
+      for (index_t row = 0; row < product.rows; ++row) {
+        const signed char* b[4];
+        short a[4];
+        for (int j = 0; j < 4; ++j) {
+          b[j] = line(product, min(k + j, last));
+          a[j] = k + j <= last ? short(-product.a[row * product.depth + k + j]) : 0;
+        }
+        int* const c = reinterpret_cast<int*>(product.c) + row * columns;
+        CK_INDEPENDENT
+        for (index_t i = 0; i < columns; ++i) {
+          c[i] -= short(a[0] * b[0][i] + a[1] * b[1][i]) + short(a[2] * b[2][i] + a[3] * b[3][i]);
+        }
+      }
+    }
+  }
+
+ private:
+  static CK_INLINE const signed char* line(const ThinProduct& product, index_t index) {
+    return static_cast<const signed char*>(product.b) + index * product.b_stride;
+  }
+};
+
 // The rows of a lie along the vectors, and b is read one word at a time.
-template <int Lanes, bool Pairs>
+template <int Lanes, class Terms = RealTerms<float, Lanes>>
 class LineTile {
   using V = native_t<float, Lanes>;
   static constexpr index_t pass_depth = 256;  // longer sums would lose more
@@ -117,16 +165,6 @@ class LineTile {
   }
 
  private:
-  static CK_INLINE void add_product(V& sum, V a, const float* b) {
-    if constexpr (Pairs) {
-      const V pair = V(native_t<unsigned, Lanes>{} + load_bytes<unsigned>(b));
-      // An intrinsic would need a flag that lets the compiler use this extension anywhere.
-      asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(pair));
-    } else {
-      sum += a * *b;
-    }
-  }
-
   // Not inlined, so that the loop has the registers to itself.
   template <int Vectors>
   [[gnu::noinline]] static void tile(const LineProduct& product, index_t line, index_t row,
@@ -146,7 +184,7 @@ class LineTile {
       for (int j = 0; j < Vectors; ++j) parts[j] = load<float, Lanes>(a + j * Lanes);
       CK_UNROLL_FULLY
       for (int i = 0; i < lines * Vectors; ++i) {
-        add_product(sums[i], parts[i % Vectors], b + i / Vectors * stride);
+        Terms::add(sums[i], b + i / Vectors * stride, parts[i % Vectors]);
       }
     }
     const offset_t c_stride = product.rows;

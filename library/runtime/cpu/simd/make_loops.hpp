@@ -10,6 +10,7 @@
 #include "in_place_tiles.hpp"
 #include "softmax_step.hpp"
 #include "spans.hpp"
+#include "taps.hpp"
 #include "tiles.hpp"
 #include "unpacked_product.hpp"
 
@@ -20,20 +21,25 @@ template <class Real, int Bytes>
 constexpr RealLoops<Real> make_real_loops() {
   constexpr int lanes = Bytes / sizeof(Real);
   using Span = Spans<Real, lanes>;
+  using Sum = Sums<Real, lanes>;
   Routines<Real> routines{.read = {read_block<Real, Real, lanes>},
                           .write = {write_block<Real, Real, lanes>},
                           .clear = clear_block<Real, lanes>,
-                          .add_products = Span::add_products,
+                          .add_up = {Sum::template add_up<Real>},
+                          .sum_taps = Taps<Real, lanes>::run,
                           .apply = Span::apply,
-                          .reduce = Span::reduce,
+                          .reduce = Sum::reduce,
                           .accumulate = Span::accumulate,
-                          .square_deviation = Span::square_deviation,
+                          .square_deviation = Sum::square_deviation,
                           .exponentiate = Span::exponentiate,
                           .standardize = Span::standardize};
   if constexpr (is_same<Real, float>) {
     const auto add = [&routines]<class T>(Storage storage, T) {
       routines.read[int(storage)] = read_block<T, Real, lanes>;
-      if constexpr (sizeof(T) == 2) routines.write[int(storage)] = write_block<T, Real, lanes>;
+      if constexpr (sizeof(T) == 2) {
+        routines.write[int(storage)] = write_block<T, Real, lanes>;
+        routines.add_up[int(storage)] = Sum::template add_up<T>;
+      }
     };
 #define CK_ROW(name) add(Storage::name, dtype::name{});
     CK_NARROW_DTYPES(CK_ROW)
@@ -51,7 +57,7 @@ constexpr RealLoops<Real> make_real_loops() {
 
 template <int Lanes>
 constexpr InPlaceLoops make_in_place_loops() {
-  using Floats = LineTile<Lanes, false>;
+  using Floats = LineTile<Lanes>;
   InPlaceLoops loops{.least_lines = Floats::lines,
                      .row_step = Lanes,
                      .panel_rows = Floats::panel_rows,
@@ -63,9 +69,8 @@ constexpr InPlaceLoops make_in_place_loops() {
   add(Storage::real, float{});
   add(Storage::bf16, dtype::bf16{});
   if constexpr (has_conversion<dtype::fp16, Lanes>) add(Storage::fp16, dtype::fp16{});
-#ifdef __AVX512F__
-  loops.bf16_pairs = LineTile<Lanes, true>::run;
-#endif
+  loops.along_k[int(Storage::int8)] = ThinIntegers::along_k;
+  loops.along_n[int(Storage::int8)] = ThinIntegers::along_n;
   return loops;
 }
 
@@ -73,7 +78,9 @@ template <int Bytes>
 constexpr Loops make_loops() {
   return {make_real_loops<float, Bytes>(),
           make_real_loops<double, Bytes>(),
-          {UnpackedProduct<Bytes / sizeof(float)>::run, SoftmaxStep<Bytes / sizeof(float)>::run},
+          {{move_block<unsigned char, Bytes>, move_block<unsigned short, Bytes>},
+           UnpackedProduct<Bytes / sizeof(float)>::run,
+           SoftmaxStep<Bytes / sizeof(float)>::run},
           make_in_place_loops<Bytes / sizeof(float)>()};
 }
 

@@ -71,12 +71,16 @@ CK_INLINE native_t<Real, N> load(const T* from) {
 #endif
 #ifdef __AVX2__
     // GCC 12 widens its own vectors by halves, or by single elements.
+  } else if constexpr (is_same<T, float> && N == 4) {
+    return _mm256_cvtps_pd(load_bytes<__m128>(from));
   } else if constexpr (is_same<T, dtype::bf16> && N == 8) {
     return V(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load_bytes<__m128i>(from)), 16));
   } else if constexpr (is_same<T, dtype::int8> && N == 8) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
 #endif
 #ifdef __AVX512F__
+  } else if constexpr (is_same<T, float> && N == 8) {
+    return _mm512_maskz_cvtps_pd(0xff, load_bytes<__m256>(from));
   } else if constexpr (is_same<T, dtype::bf16> && N == 16) {
     const auto bits = _mm512_maskz_cvtepu16_epi32(0xffff, load_bytes<__m256i>(from));
     return V(native_t<unsigned, N>(bits) << 16);
@@ -91,10 +95,16 @@ CK_INLINE native_t<Real, N> load(const T* from) {
   }
 }
 
-// For T that is Real, or that has_conversion.
+// For T that is Real or bf16, or that has_conversion.
 template <int N, class T, class V>
 CK_INLINE void store(T* to, V vector) {
-  if constexpr (!has_conversion<T, N>) {
+  if constexpr (is_same<T, dtype::bf16>) {
+    // As bf16::from_float.
+    const auto bits = native_t<unsigned, N>(vector), high = bits >> 16;
+    const auto codes =
+        vector == vector ? (bits + 0x7fff + (high & 1)) >> 16 : (high & 0x8000) | 0x7fc0;
+    store_bytes(to, __builtin_convertvector(codes, native_t<unsigned short, N>));
+  } else if constexpr (!has_conversion<T, N>) {
     static_assert(sizeof(V) == N * sizeof(T));
     store_bytes(to, vector);
   } else {
@@ -107,15 +117,20 @@ CK_INLINE void store(T* to, V vector) {
   }
 }
 
-template <class Real, int N>
-CK_INLINE Real sum_of_lanes(native_t<Real, N> vector) {
+template <class Real, int N, class Combine>
+CK_INLINE Real fold_lanes(native_t<Real, N> vector, Combine combine) {
   if constexpr (N == 2) {
-    return vector[0] + vector[1];
+    return combine(vector[0], vector[1]);
   } else {
     native_t<Real, N / 2> halves[2];
     store_bytes(halves, vector);
-    return sum_of_lanes<Real, N / 2>(halves[0] + halves[1]);
+    return fold_lanes<Real, N / 2>(combine(halves[0], halves[1]), combine);
   }
+}
+
+template <class Real, int N>
+CK_INLINE Real sum_of_lanes(native_t<Real, N> vector) {
+  return fold_lanes<Real, N>(vector, [](auto a, auto b) CK_ALWAYS_INLINE { return a + b; });
 }
 
 // Lane i of the result is lane Pick(i) of a and b, laid end to end.

@@ -25,7 +25,20 @@ struct FlatShape {
   static constexpr int block_rows = 8, block_row_bytes = 1024, block_depth = 16;
 };
 
-template <class Real, int Lanes, class Shape>
+// How a tile adds up its terms. word_tiles.hpp has the other ways.
+template <class Real, int Lanes>
+struct RealTerms {
+  using V = native_t<Real, Lanes>;
+  static constexpr int depth_step = 1, turn_cost = 0;
+  static constexpr bool integers = false;
+
+  static CK_INLINE V first(const Real*) { return V{}; }
+  static CK_INLINE V factor(V b) { return b; }
+  static CK_INLINE void add(V& sum, const Real* a, V b) { sum += *a * b; }
+  static CK_INLINE V total(V x, V y) { return x + y; }
+};
+
+template <class Real, int Lanes, class Shape, class Terms = RealTerms<Real, Lanes>>
 class OuterProductTile {
   using V = native_t<Real, Lanes>;
   static constexpr int line = 64 / sizeof(Real), columns = Shape::vectors * Lanes;
@@ -35,52 +48,63 @@ class OuterProductTile {
  public:
   static constexpr Blocking blocking{.row_step = Shape::row_step,
                                      .column_step = columns,
-                                     .depth_step = 1,
+                                     .depth_step = Terms::depth_step,
                                      .rows = Shape::block_rows,
                                      .columns = block_columns,
                                      .depth = Shape::block_depth,
                                      .a_stride = a_stride,
                                      .b_column_stride = 1,
                                      .b_depth_stride = b_stride,
-                                     .b_elements = Shape::block_depth * b_stride};
+                                     .b_elements = Shape::block_depth * b_stride,
+                                     .integers = Terms::integers,
+                                     .turn_cost = Terms::turn_cost};
 
   static void run(const PackedProduct<Real>& block) {
+    Real starts[Shape::block_rows];
+    if constexpr (Terms::integers) {
+      for (index_t row = 0; row < block.rows; ++row) {
+        starts[row] = Terms::start(block.a + row * a_stride, block.depth);
+      }
+    }
     for (index_t column = 0; column < block.columns; column += columns) {
-      run_column<Shape::rows>(block, 0, column);
+      run_column<Shape::rows>(block, starts, 0, column);
     }
   }
 
  private:
   template <int Rows>
-  static CK_INLINE void run_column(const PackedProduct<Real>& block, index_t row, index_t column) {
+  static CK_INLINE void run_column(const PackedProduct<Real>& block, const Real* starts,
+                                   index_t row, index_t column) {
     for (; row + Rows <= block.rows; row += Rows) {
-      tile<Rows>(block.a + row * a_stride, block.b + column,
+      tile<Rows>(starts + row, block.a + row * a_stride, block.b + column,
                  block.c + row * block.c_stride + column, block.c_stride, block.depth, block.add);
     }
-    if constexpr (Rows > Shape::row_step) run_column<Rows - Shape::row_step>(block, row, column);
+    if constexpr (Rows > Shape::row_step)
+      run_column<Rows - Shape::row_step>(block, starts, row, column);
   }
 
   // Not inlined, so that the loop has the registers to itself.
   template <int Rows>
-  [[gnu::noinline]] static void tile(const Real* a, const Real* b, Real* c, offset_t c_stride,
-                                     index_t depth, bool add) {
+  [[gnu::noinline]] static void tile(const Real* starts, const Real* a, const Real* b, Real* c,
+                                     offset_t c_stride, index_t depth, bool add) {
     V sums[Rows][Shape::vectors];
     CK_UNROLL_FULLY
     for (int i = 0; i < Rows; ++i) {
       CK_UNROLL_FULLY
       for (int j = 0; j < Shape::vectors; ++j) {
-        sums[i][j] = V{};
+        sums[i][j] = Terms::first(starts + i);
         if (j * Lanes % line == 0) __builtin_prefetch(c + i * c_stride + j * Lanes, 1);
       }
     }
     _Pragma("GCC unroll 4") for (const Real* end = a + depth; a != end; ++a, b += b_stride) {
       V row[Shape::vectors];
       CK_UNROLL_FULLY
-      for (int j = 0; j < Shape::vectors; ++j) row[j] = load<Real, Lanes>(b + j * Lanes);
+      for (int j = 0; j < Shape::vectors; ++j)
+        row[j] = Terms::factor(load<Real, Lanes>(b + j * Lanes));
       CK_UNROLL_FULLY
       for (int i = 0; i < Rows; ++i) {
         CK_UNROLL_FULLY
-        for (int j = 0; j < Shape::vectors; ++j) sums[i][j] += a[i * a_stride] * row[j];
+        for (int j = 0; j < Shape::vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, row[j]);
       }
     }
     CK_UNROLL_FULLY
@@ -88,7 +112,7 @@ class OuterProductTile {
       CK_UNROLL_FULLY
       for (int j = 0; j < Shape::vectors; ++j) {
         Real* to = c + i * c_stride + j * Lanes;
-        store<Lanes>(to, add ? load<Real, Lanes>(to) + sums[i][j] : sums[i][j]);
+        store<Lanes>(to, add ? Terms::total(load<Real, Lanes>(to), sums[i][j]) : sums[i][j]);
       }
     }
   }

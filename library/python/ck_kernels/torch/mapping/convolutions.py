@@ -14,7 +14,6 @@ from ck_kernels.torch.mapping.rules import alike, memory_format, per_axis, requi
 Numbers = int | Sequence[int]
 
 
-
 def convolution(
     input: Tensor,
     weight: Tensor,
