@@ -70,6 +70,9 @@ CASES = {
         {},
         lambda m, x: m(x.tokens).logits,
     ),
+    "bert-base": Case(
+        "google-bert/bert-base-uncased", "BertForMaskedLM", {}, lambda m, x: m(x.tokens).logits
+    ),
     "smollm2-prefill": Case(*_SMOL, lambda m, x: m(x.tokens, use_cache=False).logits),
     "smollm2-generation": Case(*_SMOL, generate),
     "whisper-tiny": Case(
