@@ -30,6 +30,7 @@ _OPS = ("gemm", "batched_gemm", *PASSES)
 _ROUNDS = 2
 # A call that is this far behind needs no exact time, and its graph would take most of ours.
 _HOPELESS, _HOST_SECONDS = 4, 1e-4
+_HICCUP = 2e-3  # the host may stall for this many seconds
 
 
 @cache
@@ -65,6 +66,8 @@ def measure(problem: Problem) -> Call:
         kernel = str(each.parameters["kernel"])
         calls[tile_key(kernel, problem.dtype, each.layout, each.family, each.tile)] = call, work
     seconds = {key: event_seconds(call) for key, (call, _) in calls.items()}
+    for key in (key for key in calls if seconds[key] < _HICCUP):
+        seconds[key] = min(seconds[key], event_seconds(calls[key][0]))
     limit = _HOPELESS * min(seconds.values(), default=0) + _HOST_SECONDS
     timers = {key: graph_timer(calls[key][0]) for key in calls if seconds[key] < limit}
     rounds = [{key: timer() for key, timer in timers.items()} for _ in range(_ROUNDS)]

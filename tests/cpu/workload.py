@@ -6,7 +6,7 @@ from dataclasses import replace
 import ck_kernels as ck
 from buildcfg.verify import RAGGED, SCATTERED, Subject
 from buildcfg.verify.calls import Call
-from buildcfg.verify.library.kinds.conv.problems import POINTWISE, SAME, Window, convolution
+from buildcfg.verify.library.kinds.conv.problems import POINTWISE, SAME, STEM, Window, convolution
 from buildcfg.verify.library.kinds.gemm.problems import product
 from buildcfg.verify.library.kinds.rows.problems import rows
 
@@ -93,6 +93,8 @@ def convolutions():
                 ("fp16", SPARSE, 2, (1, 8, 19), 1, 1, 19),
                 ("fp32", STRIDED, 1, (1, 90, 171), 1, 1, 9),
                 ("fp64", SAME, 1, (1, 3, 530), 1, 1, 131),
+                ("fp32", STEM, 2, (1, 9, 21), 7, 35, 1),
+                ("bf16", STEM, 2, (1, 2, 1), 3, 9, 1),
                 ("bf16", SAME, 2, (1, 9, 35), 33, 37, 1),
                 ("bf16", STRIDED, 1, (1, 9, 37), 5, 18, 2),
             ]:

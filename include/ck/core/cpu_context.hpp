@@ -49,6 +49,7 @@ struct TapSums {
   Block<const Real> weights;  // its column stride is zero or one
   Real* to;
   index_t rows, columns;
+  Block<const char> soon[2] = {};  // of the same shape, to be fetched into the cache meanwhile
 };
 
 // Loops over contiguous values, unless they take a Block. `to` may be the very same span as an

@@ -17,6 +17,11 @@ struct Products {
   bool may_split;
   // If not zero, there is a second launch even for one part, and it has this many results.
   index_t gathered_results = 0;
+  bool windows = false;  // the terms are of several taps
+  bool spaced = false;   // each product's results lie among the others'
+  int unaligned = 0;     // the operands whose lines straddle those of the cache
+
+  void count_lines(offset_t stride, int bits) { unaligned += stride * bits % 1024 != 0; }
 };
 
 // Into how many parts the sums are cut, of how many terms.
@@ -144,6 +149,10 @@ struct ProductFacts {
     Costs work;
     work.spread(tiles * parts, steps, resident, gpu);
     work.move(products.bytes);
+    work.unaligned_step = work.task_step * products.unaligned;
+    work.window_step = work.task_step * products.windows;
+    work.result_mb = float(1e-6 / 8 * products.matrices * products.m * products.n * output_bits);
+    work.spaced_mb = work.result_mb * products.spaced;
     work.loaded_mb =
         float(1e-6 / 8 * products.matrices * products.k * (rows * a_bits + columns * b_bits));
     work.repack = products.copies.bytes > 0;

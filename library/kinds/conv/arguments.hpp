@@ -129,12 +129,13 @@ struct ConvWeightLaunch {
 
 // The map of a filter has the axes (channel, x, y, filter).
 struct TensorMapConvLaunch {
-  TensorMap filter, images[phases_per_launch];
+  EdgedMap filter;
+  TensorMap images[phases_per_launch];
   ConvLaunch product;
 };
 
 struct TensorMapWeightLaunch {
-  TensorMap gradient, image;
+  EdgedMap gradient, image;
   ConvWeightLaunch product;
 };
 

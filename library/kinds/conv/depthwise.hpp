@@ -22,12 +22,12 @@ class Depthwise {
       : kernel_(kernel),
         conv_(kernel.conv),
         taps_(kernel.order.taps()),
-        channels_(channels_last ? even_part(conv_.groups, 128, vector) : 1),
+        channels_(channels_last ? even_part(conv_.groups, 192, vector) : 1),
         height_(min(conv_.output_size[1], 256)),
         width_(min(conv_.output_size[2], 512)) {
     // The pixels of a patch are a range: whole rows, or a part of one.
     if (width_ < conv_.output_size[2]) height_ = 1;
-    while (patch_size() > (channels_last ? 48 << 10 : 6 << 10) && height_ * width_ > 1) {
+    while (patch_size() > (channels_last ? 96 << 10 : 6 << 10) && height_ * width_ > 1) {
       index_t& longer = height_ > 1 ? height_ : width_;
       longer = longer * 3 / 4;
     }
@@ -70,7 +70,7 @@ class Depthwise {
   // The part of one strand of each axis that is not padding.
   struct Box {
     offset_t from;
-    index_t to, rows, columns;
+    index_t to, first_row, rows, columns;
   };
 
   struct Tables {
@@ -138,8 +138,8 @@ class Depthwise {
       if (rows == 0) continue;
       clear(context, Block<Real>{scratch.patch + first + inside, line, 1}, rows - 1, line - inside);
       tables.boxes[boxes++] = {
-          z.position * stride[2] + y.position * stride[3] + x.position * stride[4], first, rows,
-          x.count};
+          z.position * stride[2] + y.position * stride[3] + x.position * stride[4], first, y.begin,
+          rows, x.count};
     }
 
     const T* image = static_cast<const T*>(conv_.input.data) + item.plane / size[0] * stride[0] +
@@ -149,14 +149,21 @@ class Depthwise {
     const index_t width = item.columns.count, pixels = item.rows.count * width;
     const auto sum_taps = routines<T>(context).sum_taps;
     if constexpr (channels_last) {
-      for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
-        for (index_t row = 0; row < box->rows; ++row) {
-          copy(context, Block<const T>{image + box->from + row * down, along, stride[1]},
-               Block<Real>{scratch.patch + box->to + row * line, pitch(), 1}, box->columns,
-               channels);
+      // Line by line, so that the arithmetic hides the waits for the next one.
+      const ConvOperand& output = conv_.output;
+      const PixelRun corner = first_run(conv_, {pixel, width});
+      const auto results =
+          pixel_block<const typename Kernel::Result>(output, corner, item.channels.first);
+      for (index_t row = item.rows.count - h.length; row < item.rows.count; ++row) {
+        Block<const T> next{image, along, stride[1]};
+        for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
+          const index_t nth = row + h.length - item.rows.count - box->first_row;
+          if (nth < 0 || nth >= box->rows) continue;
+          next.data = image + box->from + nth * down;
+          copy(context, next, Block<Real>{scratch.patch + box->to + nth * line, pitch(), 1},
+               box->columns, channels);
         }
-      }
-      for (index_t row = 0; row < item.rows.count; ++row) {
+        if (row < 0) continue;
         sum_taps({scratch.patch + row * line,
                   pitch(),
                   tables.offsets,
@@ -164,7 +171,8 @@ class Depthwise {
                   {scratch.weights, channels_, 1},
                   scratch.sums,
                   width,
-                  channels});
+                  channels,
+                  {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
         finish({pixel + row * width, width}, item.channels, scratch);
       }
     } else {
@@ -184,6 +192,13 @@ class Depthwise {
       }
       finish(item.channels, {pixel, pixels}, scratch);
     }
+  }
+
+  template <class Element>
+  static Block<const char> in_bytes(const Block<const Element>& block, offset_t offset) {
+    constexpr offset_t size = sizeof(Element);
+    return {reinterpret_cast<const char*>(block.data) + offset * size, block.row_stride * size,
+            block.column_stride * size};
   }
 
   void finish(Range rows, Range columns, const Scratch& scratch) const {

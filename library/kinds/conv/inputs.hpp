@@ -150,6 +150,12 @@ struct Input {
     return double(groups) * count * channels * volume(size) * bits / 8;
   }
 
+  void count_lines(Products& products, const Facts& facts) const {
+    const offset_t pixel = round_up<offset_t>(offset_t(is_filter ? 1 : groups) * channels,
+                                              chunk_elements(facts.a_bits));
+    products.count_lines(facts.planes && !is_filter ? volume(size) : pixel, facts.a_bits);
+  }
+
   // Decides whether it is repacked. If it can be neither that nor loaded, this says why.
   Fit prepare(const Facts& facts, Copies& copies) {
     if (facts.planes && !is_filter) return fit_planes(facts);

@@ -20,7 +20,10 @@ class Plan {
         image_(forward_ ? Input::x(conv_) : Input::dy(conv_)),
         filter_(Input::w(facts.diagonal ? given : conv_)),
         result_(forward_ ? Input::dy(conv_) : Input::x(conv_)),
-        summed_(facts.group_width ? 1 : round_up(image_.channels, facts.channel_step())),
+        summed_(facts.group_width
+                    ? 1
+                    : round_up(image_.channels,
+                               facts.planes && !by_images_ ? 1 : facts.channel_step())),
         columns_(result_.channels * (facts.group_width ? conv_.groups : 1)),
         matrices_(facts.group_width ? 1
                   : by_images_      ? conv_.batch
@@ -42,6 +45,10 @@ class Plan {
         !wide_output(),
         facts.splits && phases == 1};
     fold_.count(products_.copies);
+    products_.windows = volume(conv_.filter_size) > 1;
+    products_.spaced = phases > 1;
+    image_.count_lines(products_, facts);
+    filter_.count_lines(products_, facts);
     refusal_ = fit_offsets(terms);
     if (refusal_.rejection) return;
     refusal_ =
@@ -73,8 +80,8 @@ class Plan {
                     schedule);
     };
     if (facts_.tensor_copy) {
-      launcher.encode_tensor_map(
-          filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()), &record.filter);
+      encode_edged(launcher, filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()),
+                   3, forward_ ? columns_ : 0, record.filter);
     }
     // With the usual padding the last phase has the most taps, and long tiles should start first.
     for (index_t left = index_t(volume(phases_)); left > 0;) {
@@ -172,6 +179,9 @@ class Plan {
     work.spread(tasks, taps * direct_.turns, facts_.resident, gpu_);
     work.move(products_.bytes);
     work.scattered_task = work.task * direct_.turns;
+    work.unaligned_step = work.task_step * products_.unaligned;
+    work.result_mb = float(result_.bytes(facts_.output_bits) * 1e-6);
+    work.spaced_mb = work.result_mb * products_.spaced;
     return facts_.costs.of_work(work);
   }
 

@@ -35,6 +35,9 @@ class WeightPlan {
                      (conv.in_channels * taps | conv.weight.stride[0]) % width != 0,
                  true};
     fold_.count(products_.copies);
+    products_.windows = volume(merged_.filter_size) > 1;
+    image_.count_lines(products_, facts);
+    gradient_.count_lines(products_, facts);
     if (double(terms + WeightGather::run) * products_.m * products_.matrices > index_limit ||
         conv.batch * plane_ > index_limit) {
       refusal_ = rejected("w or an image has 2^31 elements or more");
@@ -92,8 +95,8 @@ class WeightPlan {
       gradient = gradient_.tensor_map(facts_);
       gradient.pixels = facts_.step();
     }
-    launcher.encode_tensor_map(image, &record.image);
-    launcher.encode_tensor_map(gradient, &record.gradient);
+    encode_edged(launcher, image, 1, facts_.planes ? products_.n : 0, record.image);
+    encode_edged(launcher, gradient, 1, facts_.planes ? products_.m : 0, record.gradient);
     run(record);
   }
 

@@ -163,10 +163,62 @@ CK_INLINE void for_each_inside(const ConvArguments& conv, const index_t (&tap)[3
   }
 }
 
+// With a few channels, as in a first layer, a tap is too short for vectors. But a row of the filter
+// meets one run of the input, if that is dense.
+CK_INLINE bool has_dense_rows(const Terms& order) {
+  const ConvArguments& conv = order.conv;
+  const offset_t* stride = conv.input.stride;
+  return order.channels_inside && conv.in_channels < 8 && conv.filter_size[2] > 2 &&
+         conv.dilation[2] == 1 && stride[1] == 1 && stride[4] == conv.in_channels;
+}
+
+template <class T, class To>
+void pack_dense_rows(const Context& context, const ConvArguments& conv, offset_t channel,
+                     Range pixels, Range terms, const Block<To>& to) {
+  const offset_t* stride = conv.input.stride;
+  const index_t across = conv.filter_size[2] * conv.in_channels;
+  const offset_t step = conv.stride[2] * stride[4], width = conv.input_size[2] * stride[4];
+  for (index_t done = 0, count; done < terms.count; done += count) {
+    const index_t term = index_t(terms.first) + done, row = term / across;
+    count = min(across - term % across, terms.count - done);
+    for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
+      const auto position = [&](int axis, offset_t tap) {
+        return offset_t(run.position[axis]) * conv.stride[axis] + tap * conv.dilation[axis] -
+               conv.padding[axis];
+      };
+      const offset_t d = position(0, row / conv.filter_size[1]),
+                     h = position(1, row % conv.filter_size[1]);
+      const offset_t length =
+          d >= 0 && d < conv.input_size[0] && h >= 0 && h < conv.input_size[1] ? width : 0;
+      const offset_t line = run.image * stride[0] + channel + d * stride[2] + h * stride[3];
+      offset_t first = position(2, 0) * stride[4] + term % across;
+      // Windows that reach into the padding go one at a time.
+      for (index_t pixel = 0, some; pixel < run.count; pixel += some, first += some * step) {
+        const offset_t begin = max<offset_t>(first, 0), end = min(first + count, length);
+        const bool whole = end - begin == count;
+        some = index_t(min<offset_t>(whole    ? (length - end) / step + 1
+                                     : length ? 1
+                                              : run.count,
+                                     run.count - pixel));
+        const Block<To> target = part_from(to, run.offset + pixel, done);
+        if (!whole) clear(context, target, some, count);
+        if (begin >= end) continue;
+        copy(context,
+             Block<const T>{static_cast<const T*>(conv.input.data) + line + begin, step, 1},
+             part_from(target, 0, begin - first), some, index_t(end - begin));
+      }
+    }
+  }
+}
+
 // Fills `to` with pixels by terms of one group's windows.
 template <class T, class To>
 void pack_windows(const Context& context, const Terms& order, index_t group, Range pixels,
                   Range terms, const Block<To>& to) {
+  if (has_dense_rows(order)) {
+    return pack_dense_rows<T>(context, order.conv, offset_t(group) * order.conv.in_channels, pixels,
+                              terms, to);
+  }
   for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
     const TermRun term = order.run(terms, index);
     const Block<To> target = term.columns_of(to);

@@ -30,7 +30,7 @@ class RowPasses {
     // Interleaved rows are taken a cache line at a time.
     const bool interleaved =
         rows.interleaves(arguments.first_input()) || rows.interleaves(arguments.result());
-    const index_t wanted = max<index_t>(2048 / width, interleaved ? 64 / sizeof(T) : 1);
+    const index_t wanted = max<index_t>(3072 / width, interleaved ? 64 / sizeof(T) : 1);
     const index_t size = min(min(wanted, max_group_rows), rows.height());
     const offset_t elements = round_up(size * width, 16), parameters = round_up(width, 16);
     for_each_item(context, rows.groups(size), offset_t(size) * arguments.length,
@@ -69,9 +69,12 @@ class RowPasses {
 
   // The last pass of a normalisation. `gamma` and `beta` are slots; -1 is none.
   void write_standardized(const Standardization* by, int gamma, int beta) {
+    Block<const Real> factors{}, terms{};
     write([&](const Span& span, Real* to) {
-      routines<T>(context_).standardize(span.x, by[span.row], read(gamma, span, gamma_),
-                                        read(beta, span, beta_), to, span.columns.count);
+      if (span.row == 0 || factors.row_stride) factors = read(gamma, span, gamma_);
+      if (span.row == 0 || terms.row_stride) terms = read(beta, span, beta_);
+      routines<T>(context_).standardize(span.x, by[span.row], factors.data, terms.data, to,
+                                        span.columns.count);
     });
   }
 
@@ -102,11 +105,12 @@ class RowPasses {
     return {row, columns, part_from(x_, row, 0).data, spare_ + row * columns.count};
   }
 
-  [[gnu::noinline]] const Real* read(int slot, const Span& span, Real* buffer) const {
-    if (slot < 0 || !arguments_.operands[slot].data) return nullptr;
+  // One row. With a row stride of zero, it is that of the others too.
+  [[gnu::noinline]] Block<const Real> read(int slot, const Span& span, Real* buffer) const {
+    if (slot < 0 || !arguments_.operands[slot].data) return {};
     const RowOperand& operand = arguments_.operands[slot];
     const auto block = rows_.block<const T>(operand, group_, span.columns.first);
-    return staged(context_, part_from(block, span.row, 0), 1, span.columns.count, buffer).data;
+    return staged(context_, part_from(block, span.row, 0), 1, span.columns.count, buffer);
   }
 
   const RowArguments& arguments_;

@@ -11,6 +11,7 @@ namespace ck::cpu {
 // The vectors run along what the layout makes contiguous in the output: filters, or else pixels.
 template <class T, class Output, class Epilogue, class Layout>
 struct Correlation {
+  using Result = Output;
   using Sum = accumulator_t<T>;
   using Target = Destination<Epilogue, Output>;
   static constexpr bool channels_last = is_same<Layout, layout::channels_last>;

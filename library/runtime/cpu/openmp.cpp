@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "../float_mode.hpp"
+#include "shares.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -18,18 +19,18 @@ std::atomic<int (*)()> team_size;
     pthread_atfork(nullptr, nullptr, [] { start_team = nullptr; });
 
 struct Job {
-  LoopBody body;
-  const void* closure;
-  offset_t count;
-  std::atomic<int> places;
-  std::atomic<offset_t> next_index = 0;
+  Shares shares;
+  int threads;
+  pthread_t caller = pthread_self();
+  std::atomic<int> helpers = 0;
 };
 
 void take_part(void* data) {
   Job& job = *static_cast<Job*>(data);
-  if (job.places-- <= 0) return;
+  const int seat = pthread_equal(job.caller, pthread_self()) ? 0 : ++job.helpers;
+  if (seat >= job.threads) return;
   const runtime::DefaultFloatMode mode;
-  for (offset_t index; (index = job.next_index++) < job.count;) job.body(job.closure, index);
+  job.shares.drain(seat);
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ int within_openmp(int threads) {
 bool run_on_openmp(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
   const auto parallel = start_team.load();
   if (!parallel) return false;
-  Job job{body, closure, count, threads};
+  Job job{{count, threads, body, closure}, threads};
   parallel(take_part, &job, 0, 0);  // the whole team: a smaller one would end the other threads
   return true;
 }

@@ -10,6 +10,7 @@
 #include <new>
 
 #include "openmp.hpp"
+#include "shares.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -27,19 +28,10 @@ void linger_until(const Condition& condition) {
   }
 }
 
-struct Job {
-  LoopBody body;
-  const void* closure;
-  offset_t count;
-  std::atomic<offset_t> next_index = 0;
+struct Job : Shares {
+  using Shares::Shares;
   std::atomic<int> helpers = 0;  // pool threads that are in drain(); changed under the lock
   Job* older = nullptr;
-
-  bool has_work() const { return next_index < count; }
-
-  void drain() {
-    for (offset_t index; (index = next_index++) < count;) body(closure, index);
-  }
 };
 
 class Pool {
@@ -53,7 +45,7 @@ class Pool {
     ++posts_;
     for (int woken = 0; woken < helpers; ++woken) posted_.notify_one();
 
-    job.drain();
+    job.drain(0);
     const auto finished = [&] { return job.helpers == 0; };
     linger_until(finished);
 
@@ -88,6 +80,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    const int seat = ++seats_;
     for (;;) {
       std::unique_lock lock(mutex_);
       Job* job = nullptr;
@@ -95,7 +88,7 @@ class Pool {
       ++job->helpers;
       lock.unlock();
 
-      job->drain();
+      job->drain(seat);
 
       lock.lock();
       if (--job->helpers == 0) left_.notify_all();
@@ -109,6 +102,7 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable posted_, left_;
   std::atomic<unsigned> posts_ = 0;
+  std::atomic<int> seats_ = 0;
   Job* newest_ = nullptr;
   int threads_ = 0;
 };
@@ -132,11 +126,12 @@ Pool* pool() {
 
 void run_on_pool(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
   if (run_on_openmp(count, threads, body, closure)) return;
-  Job job{body, closure, count};
+  if (count < threads) threads = static_cast<int>(count);
+  Job job(count, threads, body, closure);
   if (Pool* shared = pool()) {
-    shared->run(job, static_cast<int>(count < threads ? count : threads) - 1);
+    shared->run(job, threads - 1);
   } else {
-    job.drain();
+    job.drain(0);
   }
 }
 

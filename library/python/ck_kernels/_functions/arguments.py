@@ -81,6 +81,8 @@ def axes(name: str, value: Any, operand: str, array: Array) -> tuple[int, ...]:
     rank = rank_of(array, operand)
     if rank > _abi.MAX_RANK:
         raise ArgumentError(f"{operand} has {rank} axes; the limit is {_abi.MAX_RANK}")
+    if type(value) is int and -rank <= value < rank:
+        return (value % rank,)
     if value is None:
         return tuple(range(rank))
     found: list[int] = []

@@ -37,8 +37,15 @@ class Taps {
           }
         }
         CK_UNROLL_FULLY
-        for (int i = 0; i < Rows; ++i)
+        for (int i = 0; i < Rows; ++i) {
           store<Lanes>(sums.to + (row + i) * sums.columns + column, totals[i]);
+        }
+        if (!sums.soon[0].data || column % 16 != 0) continue;
+        for (const Block<const char>& block : sums.soon) {
+          CK_UNROLL_FULLY
+          for (int i = 0; i < Rows; ++i)
+            __builtin_prefetch(part_from(block, row + i, column).data, 0, 2);
+        }
       }
     }
   }
