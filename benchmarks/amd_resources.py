@@ -1,4 +1,4 @@
-"""Registers, shared memory and occupancy of the AMD kernels, read from their code objects.
+"""Registers, occupancy and loop lengths of the AMD kernels, read from their code objects.
 
 Nothing is run, so this needs no GPU and says nothing of speed. It builds the kernels that it needs,
 unless CK_KERNELS_ROOT names a build.
@@ -16,6 +16,7 @@ from typing import NamedTuple
 REPOSITORY = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPOSITORY))
 
+from tests.code_objects.disassembly import MATRIX, tile_loop  # noqa: E402
 from tests.code_objects.kernels import Kernel, read_kernels  # noqa: E402
 
 
@@ -65,9 +66,10 @@ def build(arguments: argparse.Namespace) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gpu-targets", default="gfx90a,gfx942,gfx1030,gfx1100,gfx1201")
+    parser.add_argument("--gpu-targets", default="gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201")
     parser.add_argument("--ops", default="gemm,conv2d_fwd,softmax")
     parser.add_argument("--dtypes", default="fp16")
+    parser.add_argument("--by-layout", action="store_true", help="a row for each")
     arguments = parser.parse_args()
     root = Path(os.environ.get("CK_KERNELS_ROOT") or build(arguments))
 
@@ -75,25 +77,31 @@ def main() -> None:
     rows: dict[tuple[str, ...], list[Kernel]] = defaultdict(list)
     for kernel in read_kernels(root):
         if kernel.target.platform == "amd":
-            what = (kernel.record[key] for key in ("op", "family", "tile"))
-            rows[(kernel.target.name, *what)].append(kernel)
+            op, family, tile = (kernel.record[key] for key in ("op", "family", "tile"))
+            layout = kernel.record.get("layout", "") * arguments.by_layout
+            rows[kernel.target.name, f"{op} {layout}".strip(), family, tile].append(kernel)
     if not rows:
         sys.exit(f"{root} has no AMD pack")
 
     print(
         "| Target | Op | Family | Tile | VGPRs | SGPRs | LDS, KB | Waves per SIMD "
+        "| Instructions in the tile loop | Of the matrix unit | Moves "
         "| Scratch bytes (target 0) | Spills (target 0) |"
     )
-    print("|---" * 10 + "|")
+    print("|---" * 13 + "|")
     for key, kernels in sorted(rows.items()):
         # A generic target is shown on one of its chips.
         limits = next(filter(None, map(LIMITS.get, kernels[0].target.runs_on)), None)
         waves = limits and f"{span(waves_per_simd(k, limits) for k in kernels)} of {limits.waves}"
+        loops = [tile_loop(k) for k in kernels]
         cells = [
             span(k.registers for k in kernels),
             span(k.scalar_registers for k in kernels),
             span(-(-k.shared_bytes // 1024) for k in kernels),
             waves or "not known",
+            span(map(len, loops)),
+            span(sum(bool(MATRIX.match(each)) for each in loop) for loop in loops),
+            span(sum(each.startswith("v_mov") for each in loop) for loop in loops),
             span(k.scratch_bytes for k in kernels),
             span(k.spills for k in kernels),
         ]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from buildcfg.speeds.problems import FORMATS, PASSES, Convolution, Maker, Problem, Product
+from buildcfg.speeds.shapes import FORMATS, PASSES, Convolution, Maker, Problem, Product
 
 DECODING = "GEMM, decoding: 1 to 48 rows"
 PREFILL = "GEMM, prefill: 200 to 4,096 rows"

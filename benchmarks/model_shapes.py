@@ -18,7 +18,7 @@ from model_calls import TARGETS, Rows, calls
 from ratio_plot import ratio_plot
 
 import ck_kernels as ck
-from buildcfg.speeds.problems import PASSES, Convolution, Problem, Product
+from buildcfg.speeds.shapes import PASSES, Convolution, Problem, Product
 from buildcfg.speeds.timing import (
     gpu_label,
     graph_timer,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -13,6 +13,7 @@ from pydantic import Field, StrictInt
 from buildcfg.base import formats, limits
 from buildcfg.base.errors import InputError, Problems, quote, suggest_or_list
 from buildcfg.base.version import source_root
+from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.dtypes import ROWS
 from buildcfg.inputs.reading import Model, check_format, read_document, validate
 from buildcfg.inputs.targets import parse_target
@@ -30,7 +31,7 @@ class SpeedsFile(Model):
 
 class Speeds(NamedTuple):
     path: Path
-    targets: tuple[str, ...]
+    targets: tuple[str, ...]  # without their features
     by_tile: Mapping[str, Figures]  # by `tile_key`
 
 
@@ -53,7 +54,7 @@ def read_speeds(path: Path, problems: Problems) -> Speeds:
     file = validate(SpeedsFile, document, problems)
     targets: tuple[str, ...] = ()
     try:
-        targets = tuple(each.name for each in parse_target(file.value.target))
+        targets = tuple(each.processor for each in parse_target(file.value.target))
     except InputError as error:
         problems.add(error.problems[0].message, file.place(("target",)), error.problems[0].hint)
     for key, figures in file.value.nanoseconds.items():
@@ -70,6 +71,19 @@ def read_speeds(path: Path, problems: Problems) -> Speeds:
     return Speeds(path, targets, file.value.nanoseconds)
 
 
+def unknown_tile_notes(files: Iterable[Speeds], catalog: Catalog) -> Iterator[str]:
+    """No error, for a later release may retire a tile."""
+    for file in files:
+        known = {
+            tile_key(i.kernel, i.inputs[0], i.layout, i.family, i.tile)
+            for i in catalog.instances
+            if i.inputs
+        }
+        for key in sorted(file.by_tile.keys() - known)[:1]:
+            hint = suggest_or_list(key, sorted(known))
+            yield f"{file.path} has figures for {quote(key)}, which is no tile; {hint}"
+
+
 def shipped_files() -> list[Path]:
     return sorted(source_root().glob("library/speeds/*.toml"))
 
@@ -82,7 +96,7 @@ def _shipped() -> list[Speeds]:
     return found
 
 
-def speeds_on(target: str, own: Iterable[Speeds]) -> Mapping[str, Figures]:
+def speeds_on(processor: str, own: Iterable[Speeds]) -> Mapping[str, Figures]:
     """A later file's figures for a tile replace an earlier one's, and the library's come first."""
-    files = (each for each in (*_shipped(), *own) if target in each.targets)
+    files = (each for each in (*_shipped(), *own) if processor in each.targets)
     return {key: figures for each in files for key, figures in each.by_tile.items()}

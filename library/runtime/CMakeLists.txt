@@ -30,11 +30,11 @@ ck_bundle(ck_kernels devices
 target_sources(ck_kernels PRIVATE
   "${CK_GENERATED_DIR}/runtime/kinds.cpp" "${CK_GENERATED_DIR}/runtime/declared_ops.cpp")
 
-# The runtime is most of a small wheel. Only the CPU's loops are worth the size of -O3.
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/devices_bundle.cpp" PROPERTIES
-  COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>")
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/calls_bundle.cpp"
-  "${CK_GENERATED_DIR}/runtime/kinds.cpp" PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
+# The runtime is most of a small wheel. Nothing in it is worth the size of -O3.
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/devices_bundle.cpp"
+  "${CK_GENERATED_DIR}/runtime/kinds.cpp" PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>")
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/calls_bundle.cpp" PROPERTIES
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
 
 target_compile_features(ck_kernels PRIVATE cxx_std_20)
 target_include_directories(ck_kernels PRIVATE

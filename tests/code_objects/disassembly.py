@@ -7,11 +7,21 @@ import shutil
 import subprocess
 from typing import NamedTuple
 
+MATRIX = re.compile("v_(mfma|wmma)")
+
 
 class Instruction(NamedTuple):
     opcode: str
     operands: str
     address: int
+
+    @property
+    def destination(self):
+        """The address that a branch goes to; else None."""
+        if not self.opcode.startswith(("s_branch", "s_cbranch")):
+            return None
+        words = int.from_bytes(int(self.operands).to_bytes(2, "little"), "little", signed=True)
+        return self.address + 4 * (1 + words)
 
 
 def opcodes(kernel):
@@ -40,6 +50,18 @@ def amd_code(file):
         ]
         for symbol, code in _by_kernel([program, "-d", file], r"^[0-9a-f]+ <(ck_\w+)>:$")
     }
+
+
+def tile_loop(kernel):
+    """The mnemonics of the shortest loop of an AMD kernel that holds all its matrix instructions."""
+    code = amd_code(kernel.file)[kernel.record["symbol"]]
+    places = [each.address for each in code if MATRIX.match(each.opcode)]
+    if not places:
+        return []
+    loops = [(each.destination, each.address) for each in code if each.destination is not None]
+    around = ((first, last) for first, last in loops if first <= places[0] and places[-1] < last)
+    first, last = min(around, key=lambda loop: loop[1] - loop[0])
+    return [each.opcode for each in code if first <= each.address <= last]
 
 
 @functools.cache

@@ -59,10 +59,9 @@ def _worse(one, other):
 
 
 def _successors(instruction, index, index_at):
-    opcode, operands, address = instruction
-    if opcode.startswith(("s_branch", "s_cbranch")):
-        words = int.from_bytes(int(operands).to_bytes(2, "little"), "little", signed=True)
-        yield index_at[address + 4 * (1 + words)]
+    opcode = instruction.opcode
+    if instruction.destination is not None:
+        yield index_at[instruction.destination]
     if opcode not in ("s_branch", "s_endpgm") and not _UNFOLLOWED.fullmatch(opcode):
         yield index + 1
 

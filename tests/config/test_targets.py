@@ -184,7 +184,8 @@ def test_a_prefix_implies_no_matrix_unit(name):
 def test_a_generic_can_do_only_what_all_its_chips_can():
     for generic in (target for target in TARGETS.values() if target.generic):
         for chip in map(TARGETS.get, generic.runs_on):
-            assert (generic.wave, generic.matrix) == (chip.wave, chip.matrix)
+            kept = {"CDNA4": "CDNA3"}.get(chip.matrix, chip.matrix)  # it has those instructions too
+            assert (generic.wave, generic.matrix) == (chip.wave, kept)
             assert set(generic.dtypes) <= set(chip.dtypes)
             assert set(generic.features) <= set(chip.features)
     assert "fp8" not in TARGETS["gfx9-4-generic"].dtypes

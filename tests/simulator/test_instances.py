@@ -1,5 +1,7 @@
 """AMD instances against float64, through the public API, on simulated GPUs."""
 
+from dataclasses import replace
+
 import pytest
 
 from buildcfg.inputs.targets import TARGETS
@@ -37,10 +39,14 @@ def test_the_sample_is_right_on_larger_problems(simulate, target):
 
 
 def test_every_amd_target_has_the_source_of_one_that_is_simulated():
-    simulated = [(target_macros(TARGETS[name]), TARGETS[name].families) for name in GPUS]
+    simulated = [TARGETS[name] for name in GPUS]
     for target in TARGETS.values():
         assert target.platform != "amd" or any(
-            macros == target_macros(target)
-            and all(set(dtypes) <= set(families[name]) for name, dtypes in target.families.items())
-            for macros, families in simulated
+            # Without 8-bit floats, their encoding does not matter.
+            target_macros(each)
+            == target_macros(replace(target, fp8=each.fp8) if target.fp8 == "none" else target)
+            and all(
+                set(dtypes) <= set(each.families[name]) for name, dtypes in target.families.items()
+            )
+            for each in simulated
         ), target.name

@@ -72,10 +72,10 @@ FAULTS = {
         "shared_bytes = ", "shared_bytes = -4 + ", "outside its .* of shared memory"),
     "a store past the last column": Fault(
         "gfx12-generic", GEMM, "tile/store.hpp",
-        "n >= destination.columns", "n > destination.columns", "around out|outside a buffer"),
+        "n < destination.columns;", "n <= destination.columns;", "around out|outside a buffer"),
     "a load past the last row, whose value is never used": Fault(
         "gfx12-generic", GEMM, "tile/stager.hpp",
-        "min(row, source.rows", "min(row, source.rows + 1", "reads .* outside a buffer"),
+        "(source.rows - 1) &", "source.rows &", "reads .* outside a buffer"),
 }
 # fmt: on
 

@@ -97,14 +97,3 @@ def test_in_an_ordinary_selection_dtypes_selects(run):
         "fp32 is not in"
         in run("check", "--trace", write("trace", LINEAR), "--dtypes", "fp16", status=1).out
     )
-
-
-def test_a_call_for_one_side_is_built_only_there(run):
-    first = wish("conv2d_fwd", "fp16", "channels_first", on="cpu")
-    last = wish("conv2d_fwd", "fp16", "channels_last", on="gpu")
-    command = ["init", "--force", "--from-trace", write("trace", first, last), "--gpu-targets"]
-    assert "warning" not in run(*command, "cpu,sm_80").err
-    assert kinds("cpu") == {"conv2d_fwd_fp16_channels_first_*"}
-    assert kinds("sm_80") == {"conv2d_fwd_fp16_channels_last_*"}
-    run(*command, "gfx942")
-    assert "note" not in run("check", "--trace", "trace").err

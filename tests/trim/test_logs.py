@@ -76,9 +76,9 @@ def test_among_other_text(run, pasted):
 
 
 def test_the_sizes_are_those_of_the_row_major_product(run):
-    Path("log").write_text(LINEAR.replace("-k 256", "-k 250"))
-    err = run("init", "--from-trace", "log", "--gpu-targets", "gfx942").err
-    assert "such as batch:1,m:9,n:512,k:250" in err
+    Path("log").write_text(LINEAR)
+    slow = ["--gpu-targets", "gfx942", "--dtypes", "bf16", "--axis", "tile=64x64any"]
+    assert "such as batch:1,m:9,n:512,k:256" in run("check", "--trace", "log", *slow).err
 
 
 def test_it_says_what_it_could_not_map(run):

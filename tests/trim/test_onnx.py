@@ -52,13 +52,12 @@ def test_a_transformer_with_dynamic_axes_and_its_weights_elsewhere(run):
     }
 
 
-def test_convolutions_get_their_fast_layout_on_gpus(run):
+def test_convolutions_are_channels_first_on_every_target(run):
     nodes = [node("Conv", "x w", "image"), node("ConvTranspose", "image w", "y")]
     model = graph(nodes, ["batch", 8, "height", "width"], w=(8, 8, 3, 3))
     assert "warning" not in read(run, model, "--gpu-targets", "cpu,gfx942")
     first = {f"conv2d_{name}_fp16_channels_first_*" for name in ("fwd", "bwd_data")}
-    assert kinds("cpu") == first
-    assert kinds("gfx942") == first | {name.replace("first", "last") for name in first}
+    assert kinds("cpu") == kinds("gfx942") == first
     run("check", "--trace", "model.onnx")
 
 

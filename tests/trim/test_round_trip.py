@@ -69,7 +69,7 @@ def test_from_script_to_right_outputs(run):
     rest = positions("fp16") | positions("fp32")
     assert kinds() == expected("fp16", "channels_first") | rest
     possible = {instance.call for instance in full("gfx11-generic").instances}
-    assert kinds("gfx11-generic") == (expected("fp16", "channels_last") | rest) & possible
+    assert kinds("gfx11-generic") == (expected("fp16", "channels_first") | rest) & possible
 
     folder = ROOT / "build/tests/round-trip"  # which stays, so that a second run compiles nothing
     wheel = run("build", "--gpu-targets", "cpu", "--build-dir", folder).out.strip()

@@ -23,25 +23,14 @@ def test_a_trace_of_prefill_keeps_the_tiles_for_decoding(run):
         assert built() == {target: {general}}
 
 
-def test_channels_first_is_slow_on_a_gpu_only(run):
-    record = wish("conv2d_fwd", "fp16", "channels_first", IMAGE.format(64))
-    (warning,) = warnings(run, record, "cpu,gfx1100,sm_90a")
-    assert "on gfx1100, sm_90a, for 1 shape" in warning
-    assert "only channels_last has faster ones" in warning
-    assert warnings(run, record, "cpu") == []
-
-
-def test_an_axis_that_is_no_multiple_of_a_chunk(run):
-    for op, layouts, shape, slow in (
-        ("conv2d_fwd", "channels_last", IMAGE.format(3), True),
-        ("conv2d_fwd", "channels_last", IMAGE.format(64), False),
-        ("conv2d_bwd_data", "channels_last", IMAGE.format(4), True),
-        ("gemm", "mk_kn", "m:64,n:50257,k:768", True),
-        ("gemm", "mk_nk", "m:7,n:50257,k:768", False),
-        ("gemm", "mk_kn,km_kn", "m:1,n:768,k:768", False),
-        ("gemm", "mk_kn", "k:768", False),
+def test_every_layout_and_alignment_has_fast_tiles(run):
+    for op, layouts, shape in (
+        ("conv2d_fwd", "channels_first", IMAGE.format(64)),
+        ("conv2d_fwd", "channels_last", IMAGE.format(3)),
+        ("conv2d_bwd_data", "channels_last", IMAGE.format(4)),
+        ("gemm", "mk_kn", "m:64,n:50257,k:768"),
     ):
-        assert len(warnings(run, wish(op, "fp16", layouts, shape), "gfx942")) == slow, (op, shape)
+        assert warnings(run, wish(op, "fp16", layouts, shape), "gfx1100,gfx942,sm_90a") == []
 
 
 def test_check_warns_of_a_selection_without_the_fast_tiles(run):

@@ -59,7 +59,7 @@ def make_archive(members: Mapping[str, bytes]) -> bytes:
         for name, data in members.items():
             member = zipfile.ZipInfo(name, date)
             member.external_attr = (stat.S_IFREG | file_mode(name)) << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=9)
     return buffer.getvalue()
 
 

@@ -37,13 +37,13 @@ def run(arguments: argparse.Namespace) -> int:
     for module, hint in _NEEDS.items():
         if not find_spec(module):
             raise BuildError(f"fit needs the package {module}, which is not installed", hint)
-    from buildcfg.speeds import measuring, report
+    from buildcfg.speeds import trying, writing
 
-    device, dtypes = measuring.find_gpu()
-    calls = [call for _, call in measuring.measured(dtypes, seconds)]
-    if len(calls) < report.LEAST_CALLS:
+    device, dtypes = trying.find_gpu()
+    calls = [call for _, call in trying.measured(dtypes, seconds)]
+    if len(calls) < writing.LEAST_CALLS:
         message = f"only {len(calls)} problems left dispatch a choice, which is too few to fit"
         raise BuildError(message, "give more --seconds, or install more than one tile of an op")
-    write_file(arguments.out, report.speeds_text(device.targets[0], device.name, calls))
-    print(f"{report.verdict(calls)}\nfigures: {printable(str(arguments.out))}")
+    write_file(arguments.out, writing.speeds_text(device.targets[0], device.name, calls))
+    print(f"{writing.verdict(calls)}\nfigures: {printable(str(arguments.out))}")
     return 0

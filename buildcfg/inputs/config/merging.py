@@ -31,6 +31,7 @@ from buildcfg.inputs.config.presets import (
 )
 from buildcfg.inputs.config.settings import Budget, Ci, Config, Layer, Origin, Rule, Setting
 from buildcfg.inputs.config.values import NATIVE, ValueReader
+from buildcfg.inputs.speeds import unknown_tile_notes
 from buildcfg.inputs.targets import TARGETS, Target, native_targets, parse_target
 from buildcfg.inputs.targets.names import ordered
 
@@ -235,6 +236,7 @@ def load(
         targets = _targets(settings["gpu_targets"], reader.foreign, notes)
     ci = file.ci(presets) if file else Ci()
     speeds = tuple(file.speeds()) if file else ()
+    notes += unknown_tile_notes(speeds, catalog)
     package = file.package() if file else None
     problems.raise_any()
 

@@ -39,7 +39,7 @@ def index(plan: Plan, pack: Pack, files: Mapping[str, tuple[int, int]]) -> str:
         size, crc = files[unit.id]
         file = {"id": unit.id, "file": unit.file_name, "bytes": size, "crc32": f"{crc:08x}"}
         lines.append(record("unit", **file))
-    speeds = speeds_on(target.name, plan.config.speeds)
+    speeds = speeds_on(target.processor, plan.config.speeds)
     for unit in pack.units:
         for instance in unit.instances:
             fields = {

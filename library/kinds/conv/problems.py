@@ -36,6 +36,7 @@ NARROW = Window((1, 2, 2), padding=(0, 1, 0))
 POINTWISE = Window((1, 1, 1))
 SKEWED = Window((2, 2, 5), stride=(2, 2, 1), padding=(1, 1, 1), dilation=(1, 2, 1))
 HALVING = Window((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))
+SPREAD = Window((3, 3, 3), padding=(2, 2, 2), dilation=(2, 2, 2))
 STEM = Window((1, 7, 7), stride=(1, 2, 2), padding=(0, 3, 3))
 SKIPPING = Window((1, 1, 1), stride=(2, 2, 2))
 
@@ -151,13 +152,17 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     channels, windows = (256, 16, 64, 1024, 192, 2), (SAME, POINTWISE, STRIDED)
     if width := subject.facts.get("group_width") or subject.facts.get("diagonal"):
-        shapes = itertools.product((SAME, HALVING), (64, 1), (56, 7), (128, 29))
+        shapes = itertools.product((SAME, HALVING, SPREAD), (64, 1), (56, 7), (128, 29))
         for window, batch, size, groups in shapes:
             shape = (4, size, size)
             yield convolution(subject, window, batch, shape, width, width, storage, groups=groups)
         return
     for window, batch, c, k in itertools.product(windows, (64, 1), channels, channels):
         yield convolution(subject, window, batch, (4, 16, 16), c, k, storage)
+    for window, batch, c, k in itertools.product(
+        windows[:2], (64, 4), (16, 96, 160), (24, 96, 160)
+    ):
+        yield convolution(subject, window, batch, (4, 56, 56), c, k, storage)
     yield convolution(subject, POINTWISE, 1, (1, 2, 2), 3, 3, storage)
 
 

@@ -18,7 +18,11 @@ set_source_files_properties(cgroup.cpp machine.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>")
 
 # The inner loops count on the vectoriser and on fused multiply-add in every build type.
-set(loop_flags -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+set(loop_flags -O2 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND loop_flags -fvect-cost-model=dynamic -funswitch-loops)
+endif()
+set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 # They throw nothing and call nothing that does, and their tables would be in every wheel.
 list(APPEND loop_flags -fno-exceptions -fno-asynchronous-unwind-tables)
 set_source_files_properties(loops_baseline.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")

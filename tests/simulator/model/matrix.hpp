@@ -51,7 +51,7 @@ void multiply_as(const MatrixModel& model, const MatrixOperands* const* lanes, D
   if (lanes[0]->sum_bytes != model.row.elements * sizeof(Sum)) {
     fault("%s is given %u bytes of sums", model.name, lanes[0]->sum_bytes);
   }
-  Sum a[32][16], b[32][16], d[16][16];
+  Sum a[64][16], b[64][16], d[16][16];
   for (int lane = 0; lane < model.wave_size; ++lane) {
     const MatrixOperands &own = *lanes[lane], &original = *lanes[lane & model.k.lane_bits];
     for (int element = 0; element < model.row.elements; ++element) {

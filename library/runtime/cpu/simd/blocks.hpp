@@ -99,16 +99,11 @@ CK_INLINE bool read_vectors(const Copy<T, Real> copy) {
       store<n.value>(to, to_real<Real>(*from) - native_t<Real, n.value>{});  // keeps a zero's sign
     });
   }
-  // The 8-bit floats are looked up one by one anyway.
-  if constexpr (sizeof(T) > 1 || is_integer<T>) {
-    if (copy.from.row_stride == 1 && read_transposed<Lanes>(copy)) return true;
-    if (stride == 2) {
-      return along_rows<Real, Lanes>(copy, [](auto n, const T* from, Real* to) CK_ALWAYS_INLINE {
-        store<n.value>(to, load_alternate<Real, n.value>(from));
-      });
-    }
-  }
-  return false;
+  if (copy.from.row_stride == 1 && read_transposed<Lanes>(copy)) return true;
+  return stride == 2 &&
+         along_rows<Real, Lanes>(copy, [](auto n, const T* from, Real* to) CK_ALWAYS_INLINE {
+           store<n.value>(to, load_alternate<Real, n.value>(from));
+         });
 }
 
 template <class From, class To, class Convert>
@@ -124,7 +119,10 @@ template <class T, class Real, int Lanes>
 void read_block(const Block<const void>& from, const Block<Real>& to, index_t rows,
                 index_t columns) {
   const auto copy = Copy<T, Real>{block_cast<const T>(from), to, rows, columns}.oriented();
-  if (copy.to.column_stride == 1 && read_vectors<Lanes>(copy)) return;
+  // The 8-bit floats are looked up one by one anyway.
+  if constexpr (sizeof(T) > 1 || is_integer<T>) {
+    if (copy.to.column_stride == 1 && read_vectors<Lanes>(copy)) return;
+  }
   copy_each(copy, [](T value) CK_ALWAYS_INLINE { return to_real<Real>(value); });
 }
 

@@ -107,9 +107,11 @@ struct ThinIntegers {
       for (index_t k = 0; k < depth; ++k) a[k] = short(product.a[row * depth + k]);
       for (index_t column = 0; column < product.columns; column += 4) {
         const signed char* b[4];
+        CK_UNROLL_FULLY
         for (int j = 0; j < 4; ++j) b[j] = line(product, min(column + j, product.columns - 1));
         int sums[4] = {};
         for (index_t k = 0; k < depth; ++k) {
+          CK_UNROLL_FULLY
           for (int j = 0; j < 4; ++j) sums[j] += a[k] * short(b[j][k]);
         }
         __builtin_memcpy(product.c + row * product.columns + column, sums,
@@ -126,6 +128,7 @@ struct ThinIntegers {
       for (index_t row = 0; row < product.rows; ++row) {
         const signed char* b[4];
         short a[4];
+        CK_UNROLL_FULLY
         for (int j = 0; j < 4; ++j) {
           b[j] = line(product, min(k + j, last));
           a[j] = k + j <= last ? short(-product.a[row * product.depth + k + j]) : 0;

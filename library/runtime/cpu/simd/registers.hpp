@@ -79,6 +79,13 @@ CK_INLINE native_t<Real, N> load(const T* from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
 #endif
 #ifdef __AVX512F__
+  } else if constexpr (is_same<T, dtype::int8> && N == 16) {
+    return _mm512_maskz_cvtepi32_ps(0xffff,
+                                    _mm512_maskz_cvtepi8_epi32(0xffff, load_bytes<__m128i>(from)));
+  } else if constexpr (is_same<T, unsigned char> && N == 16) {
+    return V(_mm512_maskz_cvtepu8_epi32(0xffff, load_bytes<__m128i>(from)));
+  } else if constexpr (is_same<T, unsigned short> && N == 16) {
+    return V(_mm512_maskz_cvtepu16_epi32(0xffff, load_bytes<__m256i>(from)));
   } else if constexpr (is_same<T, float> && N == 8) {
     return _mm512_maskz_cvtps_pd(0xff, load_bytes<__m256>(from));
   } else if constexpr (is_same<T, dtype::bf16> && N == 16) {
@@ -88,6 +95,8 @@ CK_INLINE native_t<Real, N> load(const T* from) {
   } else if constexpr (is_same<T, dtype::bf16>) {
     const auto bits = load_bytes<native_t<unsigned short, N>>(from);
     return V(__builtin_convertvector(bits, native_t<unsigned, N>) << 16);
+  } else if constexpr (is_same<Real, unsigned>) {
+    return __builtin_convertvector(load_bytes<native_t<T, N>>(from), V);
   } else {
     Real values[N];
     for (int i = 0; i < N; ++i) values[i] = to_real<Real>(from[i]);

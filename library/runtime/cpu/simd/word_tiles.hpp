@@ -104,14 +104,12 @@ void interleave(const Block<const void>& from, const Block<float>& to, index_t r
     const Element* lines = static_cast<const Element*>(from.data) + row * per_word * stride;
     float* const words = part_from(to, row, 0).data;
     for (index_t first = 0; first < columns; first += 16) {
-      CK_INDEPENDENT
-      _Pragma("GCC unroll 1") for (offset_t i = first; i < offset_t(first) + 16; ++i) {
-        unsigned word = 0;
-        for (int nth = 0; nth < per_word; ++nth) {
-          word |= unsigned(lines[nth * stride + i]) << 8 * sizeof(Element) * nth;
-        }
-        store_bytes(words + i, word);
+      native_t<unsigned, 16> word = {};
+      CK_UNROLL_FULLY
+      for (int nth = 0; nth < per_word; ++nth) {
+        word |= load<unsigned, 16>(lines + nth * stride + first) << 8 * sizeof(Element) * nth;
       }
+      store_bytes(words + first, word);
     }
   }
 }

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from buildcfg.base import formats
 from buildcfg.inputs.speeds import TITLE
 from buildcfg.outputs.emit.quoting import toml_string
-from buildcfg.speeds.fitting import Call, fit, regrets
+from buildcfg.speeds.regression import Call, fit, regrets
 
 _HELD_OUT = 5  # one call in this many
 LEAST_CALLS = 4 * _HELD_OUT

@@ -13,8 +13,8 @@ import torch
 import ck_kernels as ck
 from buildcfg.base.errors import BuildError
 from buildcfg.inputs.speeds import tile_key
-from buildcfg.speeds.fitting import Call, Sample
-from buildcfg.speeds.problems import PASSES, Problem, random_problems
+from buildcfg.speeds.regression import Call, Sample
+from buildcfg.speeds.shapes import PASSES, Problem, random_problems
 from buildcfg.speeds.timing import (
     event_seconds,
     gpu_label,

@@ -1,0 +1,79 @@
+"""`buildcfg fit`, as far as it needs no GPU: on times that known figures give."""
+
+import itertools
+import random
+import statistics
+from pathlib import Path
+
+import pytest
+
+from buildcfg.base.errors import Problems
+from buildcfg.inputs.speeds import read_speeds
+from buildcfg.speeds.regression import Sample, fit, regrets
+from buildcfg.speeds.shapes import FORMATS, PASSES, Convolution, random_problems
+from buildcfg.speeds.writing import speeds_text, verdict
+
+TRUTH = {
+    "small": {"start": 2000, "task_step": 90, "finish": 0},
+    "large": {"start": 6000, "task_step": 30, "finish": 0},
+    "split": {"start": 2000, "task_step": 50, "finish": 1500},
+}
+
+
+def calls(seed, noise=0.0):
+    """Each tile is the best for some lengths of the sum."""
+    dice = random.Random(seed)
+    for _ in range(200):
+        work = {"start": 1, "task_step": 1000 ** dice.random(), "finish": dice.randint(0, 1)}
+        times = {tile: sum(work[n] * v for n, v in each.items()) for tile, each in TRUTH.items()}
+        yield {t: Sample(1e-9 * ns * dice.gauss(1, noise), work) for t, ns in times.items()}
+
+
+def test_exact_times_give_their_figures_back():
+    found = fit(list(calls(0)))
+    for tile, figures in TRUTH.items():
+        given = {name: found[tile].get(name, 0) for name in figures}
+        assert given == pytest.approx(figures, rel=0.1, abs=15)
+
+
+def test_noisy_times_still_choose_well_on_other_calls():
+    unseen = list(calls(2))
+    assert statistics.mean(regrets(fit(list(calls(1, noise=0.05))), unseen)) < 0.005
+    swapped = TRUTH | {"small": TRUTH["large"], "large": TRUTH["small"]}
+    assert statistics.mean(regrets(swapped, unseen)) > 0.3
+
+
+def test_what_it_writes_is_read_back(write):
+    measured, problems = list(calls(0)), Problems()
+    file = write(speeds_text("gfx942:xnack-", 'A "GPU"\n', measured), "speeds.toml")
+    speeds = read_speeds(file, problems)
+    problems.raise_any()
+    assert (speeds.targets, speeds.by_tile) == (("gfx942",), fit(measured))
+    assert verdict(measured).startswith("on 40 held-out problems")
+
+
+def test_the_problems_repeat_and_are_of_every_kind():
+    first, again = (list(itertools.islice(random_problems("fp16"), 500)) for _ in range(2))
+    assert first == again
+    layers = [each for each in first if isinstance(each, Convolution)]
+    assert {(each.op, each.layout) for each in layers} == set(itertools.product(PASSES, FORMATS))
+    assert {"gemm", "batched_gemm"} < {each.op for each in first}
+    assert any(each.groups == each.channels for each in layers)
+    assert any(each.channels == 3 for each in layers)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--seconds", "soon"], '--seconds is "soon"'),
+        (["--out", "notes.txt"], "notes.txt"),
+        ([], "PyTorch finds no GPU"),
+    ],
+)
+def test_it_says_what_is_wrong_and_writes_nothing(cli, write, monkeypatch, flags, message):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    write("mine", "notes.txt")
+    done = cli("fit", *flags, catalog=None)
+    assert done.status != 0
+    assert message in done.err
+    assert [(each.name, each.read_text()) for each in Path().iterdir()] == [("notes.txt", "mine")]
