@@ -20,6 +20,7 @@ from ratio_plot import ratio_plot
 import ck_kernels as ck
 from buildcfg.speeds.shapes import PASSES, Convolution, Problem, Product
 from buildcfg.speeds.timing import (
+    contenders,
     gpu_label,
     graph_timer,
     leave_default_stream,
@@ -69,12 +70,12 @@ def case_of(problem: Problem | Rows) -> Case:
     return Case(problem.op, given, _convolution(problem, given))
 
 
-def checked(name: str, call: Callable[[], Any], expected: Any) -> Callable[[], float]:
+def checked(name: str, call: Callable[[], Any], expected: Any) -> Callable[[], Any]:
     """A result that is wrong has no speed."""
     error = ((call().float() - expected).norm() / expected.norm()).item()
     if not error < 0.01:
         raise AssertionError(f"{name} is off by {error}")
-    return graph_timer(call)
+    return call
 
 
 def measure(problem: Problem | Rows, options: argparse.Namespace) -> dict[str, float]:
@@ -82,11 +83,13 @@ def measure(problem: Problem | Rows, options: argparse.Namespace) -> dict[str, f
     case = case_of(problem)
     expected = case.theirs().float()
     ours = partial(getattr(ck.ops, case.op), **case.arguments)
-    timers = {"theirs": graph_timer(case.theirs), "ours": checked(str(problem), ours, expected)}
+    sides = {"theirs": case.theirs, "ours": checked(str(problem), ours, expected)}
     if options.instances:
         instances = ck.instances(case.op, problem.dtype, gpu_label())
-        for instance, call, _ in takers(case.op, case.arguments, instances):
-            timers[instance.id] = checked(f"{instance.id} on {problem}", call, expected)
+        found = takers(case.op, case.arguments, instances)
+        pinned = {i.id: checked(f"{i.id} on {problem}", call, expected) for i, call, _ in found}
+        sides |= {name: pinned[name] for name in contenders(pinned)[0]}
+    timers = {name: graph_timer(call) for name, call in sides.items()}
     rounds = [[each() for each in timers.values()] for _ in range(options.rounds)]
     return dict(zip(timers, map(statistics.median, zip(*rounds, strict=True)), strict=True))
 
@@ -105,7 +108,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="turns of each side (default: 5)")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows that hold this text")
-    parser.add_argument("--instances", action="store_true", help="also every instance that fits")
+    parser.add_argument(
+        "--instances", action="store_true", help="also the instances that come close"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as SVG")
     options = parser.parse_args()
     if not torch.cuda.is_available():

@@ -14,6 +14,9 @@ from ck_kernels.torch.calls import Call
 from ck_kernels.torch.outlines import record_of
 
 CALLS = 8  # in one graph
+# A call that is this far behind needs no exact time, and its graph would take most of ours.
+_HOPELESS, _HOST_SECONDS = 4, 1e-4
+_STALL_SECONDS = 2e-3  # which a busy host may add to one measurement
 
 
 def gpu_label() -> str:
@@ -39,6 +42,15 @@ def event_seconds(call: Callable[[], Any]) -> float:
     end.record()
     end.synchronize()
     return float(start.elapsed_time(end)) / 1e3
+
+
+def contenders(calls: dict[str, Callable[[], Any]]) -> tuple[list[str], dict[str, float]]:
+    """The calls that may be the fastest, and rough seconds of all. Each must have run before."""
+    seconds = {name: event_seconds(call) for name, call in calls.items()}
+    for name in [name for name in calls if seconds[name] < _STALL_SECONDS]:
+        seconds[name] = min(seconds[name], event_seconds(calls[name]))
+    limit = _HOPELESS * min(seconds.values(), default=0) + _HOST_SECONDS
+    return [name for name in calls if seconds[name] < limit], seconds
 
 
 def graph_timer(call: Callable[[], Any]) -> Callable[[], float]:

@@ -16,7 +16,7 @@ from buildcfg.inputs.speeds import tile_key
 from buildcfg.speeds.regression import Call, Sample
 from buildcfg.speeds.shapes import PASSES, Problem, random_problems
 from buildcfg.speeds.timing import (
-    event_seconds,
+    contenders,
     gpu_label,
     graph_timer,
     leave_default_stream,
@@ -28,9 +28,6 @@ from buildcfg.speeds.timing import (
 _SHARES = {("fp16", "bf16"): 20, ("fp32",): 3, ("int8",): 1, ("fp8",): 1, ("bf8",): 1}
 _OPS = ("gemm", "batched_gemm", *PASSES)
 _ROUNDS = 2
-# A call that is this far behind needs no exact time, and its graph would take most of ours.
-_HOPELESS, _HOST_SECONDS = 4, 1e-4
-_HICCUP = 2e-3  # the host may stall for this many seconds
 
 
 @cache
@@ -65,11 +62,8 @@ def measure(problem: Problem) -> Call:
         call()
         kernel = str(each.parameters["kernel"])
         calls[tile_key(kernel, problem.dtype, each.layout, each.family, each.tile)] = call, work
-    seconds = {key: event_seconds(call) for key, (call, _) in calls.items()}
-    for key in (key for key in calls if seconds[key] < _HICCUP):
-        seconds[key] = min(seconds[key], event_seconds(calls[key][0]))
-    limit = _HOPELESS * min(seconds.values(), default=0) + _HOST_SECONDS
-    timers = {key: graph_timer(calls[key][0]) for key in calls if seconds[key] < limit}
+    close, seconds = contenders({key: call for key, (call, _) in calls.items()})
+    timers = {key: graph_timer(calls[key][0]) for key in close}
     rounds = [{key: timer() for key, timer in timers.items()} for _ in range(_ROUNDS)]
     seconds |= {key: min(each[key] for each in rounds) for key in timers}
     return {key: Sample(seconds[key], work) for key, (_, work) in calls.items()}

@@ -53,7 +53,7 @@ def amd_code(file):
 
 
 def tile_loop(kernel):
-    """The mnemonics of the shortest loop of an AMD kernel that holds all its matrix instructions."""
+    """The mnemonics of the shortest loop that holds all of an AMD kernel's matrix instructions."""
     code = amd_code(kernel.file)[kernel.record["symbol"]]
     places = [each.address for each in code if MATRIX.match(each.opcode)]
     if not places:
