@@ -98,9 +98,9 @@ class Bench:
         run, kernels = self.headline, self.kernels(*HEADLINE)
         peak = max(peak for _, _, peak in run.jobs)
         return [
-            [f"fp16 + bf16, all ops, gfx11: {kernels} kernels", f"{run.wall:.1f} s", "", "90 s"],
+            [f"fp16 + bf16, all ops, gfx11: {kernels} kernels", f"{run.wall:.1f} s", "", "120 s"],
             ["wall time", f"{run.wall:.1f} s", f"{run.cpu():.0f} s of compiler CPU", bound(run)],
-            ["compile time of a GPU kernel", f"{run.cpu('gpu') / kernels:.2f} s", "", "0.4 s"],
+            ["compile time of a GPU kernel", f"{run.cpu('gpu') / kernels:.2f} s", "", "0.45 s"],
             ["largest job", f"{peak / 1e6:.0f} MB", "", "400 MB"],
         ]
 

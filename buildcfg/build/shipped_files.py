@@ -5,6 +5,7 @@ tracks it, or the list in an sdist or a wheel has it. A file that is newer than 
 product uses it. A bare copy of the sources has only the globs to go by.
 """
 
+import functools
 import hashlib
 import os
 import re
@@ -88,6 +89,12 @@ def digest(files: Mapping[str, bytes]) -> str:
 
 def _matching(globs: Iterable[str]) -> dict[str, Path]:
     root, found = source_root(), {}
+
+    @functools.cache
+    def is_output(base: Path, folder: str) -> bool:
+        marks, above = (base / folder / mark for mark in _NOT_SOURCES), folder.rpartition("/")[0]
+        return folder != "" and (any(map(Path.exists, marks)) or is_output(base, above))
+
     for glob in globs:
         # In a wheel, the tool lies around its sources and not among them.
         base = Path(__file__).resolve().parents[2] if glob.startswith(_TOOL) else root
@@ -97,8 +104,7 @@ def _matching(globs: Iterable[str]) -> dict[str, Path]:
             hidden = any(p[0] in ".#" and p not in glob.split("/") for p in relative.parts)
             if hidden or name.startswith(SOURCE) or not name.isprintable() or not path.is_file():
                 continue
-            folders = list(relative.parents)[:-1]
-            if not any((base / f / mark).exists() for f in folders for mark in _NOT_SOURCES):
+            if not is_output(base, name.rpartition("/")[0]):
                 found[name] = path
     return dict(sorted(found.items()))
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <new>
 
+#include "ck/core/number.hpp"
 #include "cpu/buffer.hpp"
 #include "cpu/loops.hpp"
 #include "cpu/machine.hpp"
@@ -32,7 +33,7 @@ class Call final : public cpu::Context {
     machine_.threads = short(cpu::within_openmp(machine.threads));
     instruction_set = machine.instruction_set;
     float_routines = &loops_.floats.routines;
-    double_routines = &loops_.doubles.routines;
+    double_routines = &loops_for(min(instruction_set, InstructionSet::avx2)).doubles.routines;
     block_routines = &loops_.blocks;
   }
 

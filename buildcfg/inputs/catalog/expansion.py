@@ -148,7 +148,8 @@ class Expander:
             self._spend(attempts=len(kinds) + variant_count * len(tile.family))
             forms = []
             for chosen in variants:
-                if any(chosen.get(axis) not in values for axis, values in tile.axes.items()):
+                known = {**row.parameters, **chosen}
+                if any(known.get(axis) not in values for axis, values in tile.axes.items()):
                     continue
                 parameters = tuple(sorted({**fixed, **chosen}.items()))
                 names = tuple(p for p in parameters if isinstance(p[1], str) or p[0] in chosen)

@@ -1,6 +1,7 @@
 #include "product.hpp"
 
 #include "blocked_product.hpp"
+#include "ck/cpu/kernel.hpp"
 #include "in_place_product.hpp"
 #include "sliced_product.hpp"
 #include "word_product.hpp"
@@ -26,7 +27,7 @@ void of_reals(const Product<Real, Sum>& product, const RealLoops<Real>& loops, C
   const TileLoop<Real>& tile = product.tile == Tile::wide   ? loops.wide
                                : product.tile == Tile::flat ? loops.flat
                                                             : loops.dot;
-  in_blocks(product, tile, loops.routines, context, threads);
+  in_blocks(product, tile, routines<Real>(context), context, threads);
 }
 
 // Null if the machine has no dot instruction for the type.

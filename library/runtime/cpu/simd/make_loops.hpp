@@ -18,7 +18,7 @@ namespace ck::cpu {
 namespace {
 
 template <class Real, int Bytes>
-constexpr RealLoops<Real> make_real_loops() {
+constexpr Routines<Real> make_routines() {
   constexpr int lanes = Bytes / sizeof(Real);
   using Span = Spans<Real, lanes>;
   using Sum = Sums<Real, lanes>;
@@ -45,11 +45,25 @@ constexpr RealLoops<Real> make_real_loops() {
     CK_NARROW_DTYPES(CK_ROW)
 #undef CK_ROW
   }
+  return routines;
+}
+
+// AVX-512 borrows AVX2's routines for doubles: its own are not worth their place in every wheel.
+#ifdef __AVX512F__
+template <>
+constexpr Routines<double> make_routines<double, 64>() {
+  return {};
+}
+#endif
+
+template <class Real, int Bytes>
+constexpr RealLoops<Real> make_real_loops() {
+  constexpr int lanes = Bytes / sizeof(Real);
   // Two vectors of b and one of a leave 13 of 16 registers for sums, or 29 of AVX-512's 32.
   using Wide = OuterProductTile<Real, lanes, WideShape<Bytes == 64 ? 12 : 6>>;
   using Flat = OuterProductTile<Real, lanes, FlatShape>;
   using Dot = DotProductTile<Real, lanes>;
-  return {routines,
+  return {make_routines<Real, Bytes>(),
           {Wide::blocking, Wide::run},
           {Flat::blocking, Flat::run},
           {Dot::blocking, Dot::run}};
