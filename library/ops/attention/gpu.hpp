@@ -73,19 +73,18 @@ struct Wave {
     });
   }
 
-  CK_INLINE void add_values(const Result (&weights)[m][K::count], arch::Shared v, index_t size) {
+  CK_INLINE void add_values(const Result (&weights)[m][K::count], arch::Shared v) {
     const auto multiply = [&](int step) CK_ALWAYS_INLINE {
       Run terms[m];
       CK_UNROLL
       for (int i = 0; i < m; ++i) terms[i] = Unit::as_operand(weights[i], step);
       CK_UNROLL
       for (int nth = 0; nth < bands; ++nth) {
-        // The compiler's time grows faster than the length of code without a branch.
-        if (plain && nth > 0 && nth * band >= size) break;
         Run values[V::count];
         V::read(v, nth * band, step * step_k, values);
         Unit::multiply(terms, values, sums[nth]);
         if (bands > 2) arch::keep_order();
+        if constexpr (plain && P::head_dim > 128) arch::end_block(sums[nth]);
       }
     };
     if constexpr (plain) {
@@ -193,7 +192,7 @@ struct attention {
       await();
       load_keys(stage, key + lead, [&]() CK_ALWAYS_INLINE {
         if (key >= wave_end) return;
-        wave.add_values(scores, shared + (stage + 1) * stage_bytes, arguments.value_size);
+        wave.add_values(scores, shared + (stage + 1) * stage_bytes);
       });
     }
     arch::wait_copies<0>();

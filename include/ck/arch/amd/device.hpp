@@ -74,6 +74,19 @@ CK_INLINE const Launch& reread(const Launch& launch) {
 #endif
 }
 
+// A branch that is never taken, before which `sums` are complete. The compiler's time grows faster
+// than the length of code without one.
+template <class Result, int M, int N>
+CK_INLINE void end_block([[maybe_unused]] Result (&sums)[M][N]) {
+#ifdef CK_DEVICE_CODE
+  CK_UNROLL
+  for (int i = 0; i < M * N; ++i) asm volatile("" : "+v"(sums[i / N][i % N][0]));
+  int never = 0;
+  asm volatile("" : "+s"(never));
+  if (never) asm volatile("s_nop 0");
+#endif
+}
+
 // No instruction is moved across this. The scheduler would hoist loads until registers run out.
 CK_INLINE void keep_order() {
 #ifdef CK_DEVICE_CODE

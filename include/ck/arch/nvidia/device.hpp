@@ -35,6 +35,7 @@ CK_INLINE const Launch& reread(const Launch& launch) {
   return launch;
 }
 CK_INLINE void keep_order() {}
+CK_INLINE void end_block(auto&) {}
 
 // What is computed from this stays in its loop, and takes no registers outside it.
 CK_INLINE int unhoisted_lane() {
@@ -90,10 +91,11 @@ CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
     Vector<unsigned, ceil_div<int>(sizeof(V), 4)> x;
     if constexpr (sizeof(V) < 4) x[0] = bit_cast<typename Raw<sizeof(V)>::type>(value);
     if constexpr (sizeof(V) >= 4) x = bit_cast<decltype(x)>(value);
-#define CK_STORE(bytes, form, words, ...)                                                          \
-  if constexpr (sizeof(V) == bytes)                                                                \
-  asm volatile(CK_ACCESS_IF("st.global." form " [%[at]], " words)::__VA_ARGS__, CK_PLACE : "memor" \
-                                                                                           "y")
+#define CK_STORE(bytes, form, words, ...)                                                \
+  if constexpr (sizeof(V) == bytes)                                                      \
+  asm volatile(CK_ACCESS_IF("st.global." form " [%[at]], " words)::__VA_ARGS__, CK_PLACE \
+               : "memor"                                                                 \
+                 "y")
     CK_STORE(1, "u8", "%0", "r"(x[0]));
     CK_STORE(2, "u16", "%0", "r"(x[0]));
     CK_STORE(4, "u32", "%0", "r"(x[0]));
