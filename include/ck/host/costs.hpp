@@ -13,9 +13,10 @@ namespace ck::host {
   X(round)                                                                                   \
   X(round_step)                                                                              \
   X(task)                                                                                    \
-  X(task_step) X(unaligned_step) X(window_step) X(scattered_task) X(loaded_mb) X(moved_mb)   \
-      X(uncached_mb) X(result_mb) X(spaced_mb) X(finish) X(finish_mb) X(finish_scattered_mb) \
-          X(repack) X(repack_mb) X(gathered_mb)
+  X(task_step)                                                                               \
+  X(unaligned_step) X(window_step) X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb) \
+      X(result_mb) X(spaced_mb) X(finish) X(finish_mb) X(finish_scattered_mb) X(repack)      \
+          X(repack_mb) X(gathered_mb)
 
 struct Costs {
 #define CK_MEMBER(name) float name = 0;

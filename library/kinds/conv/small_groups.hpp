@@ -39,8 +39,9 @@ struct SmallGroups {
     for (int turn = 0; turn < shares.turns; ++turn) {
       const Launch& again = arch::reread(launch);
       const WindowExtent& extent = again.phases[at].extent;
-      const Image image{{again.image, 0, channel * again.image.view.stride[1], again.window, extent},
-                        extent.pixel_count};
+      const Image image{
+          {again.image, 0, channel * again.image.view.stride[1], again.window, extent},
+          extent.pixel_count};
       const Run own{image, launch.columns - channel, shared + run * chunk_bytes, runs};
       const index_t first = (tile.row * shares.turns + turn) * lanes;
       Sums sums[P::items] = {};
