@@ -5,7 +5,7 @@
 // `Op` has the two types Launch and Product, and these, of which each takes the launch first:
 //   is_side_job, run_side_job     the launches that repack, or finish partial sums
 //   task_count, task(index)       a task has `begin` and `end`, its terms
-//   prefetch_maps, stage_bytes(task)
+//   prefetch_maps, stage_bytes
 //   feed(task, k, a, b, landed)   starts the copies of one step. These get the launch in its place
 //   expect(task)                  may ask for what `store` will read
 //   store(task, product, slabs)
@@ -21,27 +21,6 @@ template <class P, bool AAlongK, bool BAlongK>
 using ResidentProduct = WarpgroupProduct<P, AAlongK, BAlongK, multiplying_threads(P::threads)>;
 
 inline constexpr int resident_store_depth = 4;
-
-// What is copied of a tile that has `rows` before its operand ends. The sums of the others are
-// never stored.
-template <class Tile>
-struct Edge {
-  static constexpr int panels = Tile::bytes / Tile::panel_bytes, line_bytes = 128;
-  static constexpr int panel_rows = Tile::panel_bytes / line_bytes;
-  index_t rows;
-
-  CK_INLINE bool has(int panel) const { return panel == 0 || panel * panel_rows < rows; }
-  CK_INLINE int bytes() const {
-    return min(Tile::along_k ? rows : round_up(rows, panel_rows), panels * panel_rows) * line_bytes;
-  }
-  CK_INLINE const TensorMap* of(const EdgedMap& map) const {
-    return Tile::along_k && rows < panel_rows ? &map.last : &map.whole;
-  }
-};
-
-CK_INLINE void prefetch_map(const EdgedMap& map) {
-  arch::prefetch_map(&map.whole), arch::prefetch_map(&map.last);
-}
 
 template <class P, class Op>
 struct ResidentKernel {
@@ -90,11 +69,10 @@ struct ResidentKernel {
     CK_NO_UNROLL
     for (index_t i = arch::block_index(); i < Op::task_count(launch); i += arch::block_count()) {
       const auto task = Op::task(launch, i);
-      const int bytes = Op::stage_bytes(launch, task);
       index_t k = task.begin;
       CK_NO_UNROLL
       do {
-        const arch::PhaseBarrier landed = ring.claim(bytes);
+        const arch::PhaseBarrier landed = ring.claim(Op::stage_bytes(launch));
         Op::feed(launch, maps, task, k, ring.tile(), ring.tile() + TileA::bytes, landed);
         ring.advance();
       } while ((k += Product::tile_k) < task.end);

@@ -129,13 +129,12 @@ struct ConvWeightLaunch {
 
 // The map of a filter has the axes (channel, x, y, filter).
 struct TensorMapConvLaunch {
-  EdgedMap filter;
-  TensorMap images[phases_per_launch];
+  TensorMap filter, images[phases_per_launch];
   ConvLaunch product;
 };
 
 struct TensorMapWeightLaunch {
-  EdgedMap gradient, image;
+  TensorMap gradient, image;
   ConvWeightLaunch product;
 };
 

@@ -80,8 +80,8 @@ class Plan {
                     schedule);
     };
     if (facts_.tensor_copy) {
-      encode_edged(launcher, filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()),
-                   3, forward_ ? columns_ : 0, record.filter);
+      launcher.encode_tensor_map(
+          filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()), &record.filter);
     }
     // With the usual padding the last phase has the most taps, and long tiles should start first.
     for (index_t left = index_t(volume(phases_)); left > 0;) {

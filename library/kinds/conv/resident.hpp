@@ -39,16 +39,13 @@ struct ResidentConvolution {
   }
   static CK_INLINE void run_side_job(const Launch& launch) { Tasks::run_side_job(launch.product); }
   static CK_INLINE index_t task_count(const Launch& launch) { return launch.product.tasks; }
-  static CK_INLINE int stage_bytes(const Launch& launch, const ConvTask& task) {
-    const int image = tile::ReadsPlanes<P> ? pixels(launch, task).bytes() : P::tile_m * P::k_bytes;
-    return image + filters(launch, task).bytes();
-  }
+  static CK_INLINE int stage_bytes(const Launch&) { return (P::tile_m + P::tile_n) * P::k_bytes; }
   static CK_INLINE ConvTask task(const Launch& launch, index_t index) {
     return Tasks::task(launch.product, index);
   }
 
   static CK_INLINE void prefetch_maps(const Launch& maps) {
-    tile::prefetch_map(maps.filter), arch::prefetch_map(maps.images);
+    arch::prefetch_map(&maps.filter), arch::prefetch_map(maps.images);
   }
 
   static CK_INLINE void feed(const Launch& whole, const Launch& maps, const ConvTask& task,
@@ -63,7 +60,6 @@ struct ResidentConvolution {
     if constexpr (tile::ReadsPlanes<P>) {
       CK_UNROLL
       for (int panel = 0; panel < P::tile_m / Product::tile_k; ++panel) {
-        if (!pixels(whole, task).has(panel)) break;
         arch::copy_box(a + panel * Product::A::Tile::panel_bytes, maps.images, landed,
                        task.corner.row + panel * Product::tile_k, k, 0, task.matrix);
       }
@@ -77,9 +73,8 @@ struct ResidentConvolution {
     const index_t x = phase.first_tap[2] + term.spatial[1] * launch.tap_step[2];
     CK_UNROLL
     for (int panel = 0; panel < TileB::bytes / TileB::panel_bytes; ++panel) {
-      if (!filters(whole, task).has(panel)) break;
       const index_t column = task.corner.column + panel * Product::tile_k;
-      arch::copy_box(b + panel * TileB::panel_bytes, filters(whole, task).of(maps.filter), landed,
+      arch::copy_box(b + panel * TileB::panel_bytes, &maps.filter, landed,
                      Forward ? term.other : column, x, y,
                      task.matrix * launch.group_filters + (Forward ? column : term.other));
     }
@@ -90,16 +85,6 @@ struct ResidentConvolution {
   static CK_INLINE void store(const Launch& launch, const ConvTask& task, const Product& product,
                               arch::Shared slabs) {
     Tasks::template store<tile::resident_store_depth>(launch.product, task, product, slabs);
-  }
-
- private:
-  static CK_INLINE tile::Edge<typename Product::A::Tile> pixels(const Launch& launch,
-                                                                const ConvTask& task) {
-    return {launch.product.phases[0].extent.pixel_count - task.corner.row};
-  }
-  static CK_INLINE tile::Edge<typename Product::B::Tile> filters(const Launch& launch,
-                                                                 const ConvTask& task) {
-    return {launch.product.columns - task.corner.column};
   }
 };
 

@@ -95,8 +95,8 @@ class WeightPlan {
       gradient = gradient_.tensor_map(facts_);
       gradient.pixels = facts_.step();
     }
-    encode_edged(launcher, image, 1, facts_.planes ? products_.n : 0, record.image);
-    encode_edged(launcher, gradient, 1, facts_.planes ? products_.m : 0, record.gradient);
+    launcher.encode_tensor_map(image, &record.image);
+    launcher.encode_tensor_map(gradient, &record.gradient);
     run(record);
   }
 

@@ -19,15 +19,13 @@ struct ResidentWeights {
   }
   static CK_INLINE void run_side_job(const Launch& launch) { Tasks::run_side_job(launch.product); }
   static CK_INLINE index_t task_count(const Launch& launch) { return launch.product.tasks; }
-  static CK_INLINE int stage_bytes(const Launch& launch, const tile::Task& task) {
-    return filters(launch, task).bytes() + terms(launch, task).bytes();
-  }
+  static CK_INLINE int stage_bytes(const Launch&) { return (P::tile_m + P::tile_n) * P::k_bytes; }
   static CK_INLINE tile::Task task(const Launch& launch, index_t index) {
     return Tasks::task(launch.product, index);
   }
 
   static CK_INLINE void prefetch_maps(const Launch& maps) {
-    tile::prefetch_map(maps.gradient), tile::prefetch_map(maps.image);
+    arch::prefetch_map(&maps.gradient), arch::prefetch_map(&maps.image);
   }
 
   static CK_INLINE void feed(const Launch& whole, const Launch& maps, const tile::Task& task,
@@ -36,26 +34,23 @@ struct ResidentWeights {
     const ConvWeightLaunch& launch = whole.product;
     if constexpr (tile::ReadsPlanes<P>) {
       const auto [image, first] = launch.extent.pixels[2].divide(k);
-      arch::copy_box(a, filters(whole, task).of(maps.gradient), landed, first, task.corner.row, 0,
-                     image);
-      return arch::copy_box(b, terms(whole, task).of(maps.image), landed, first, task.corner.column,
-                            0, image);
+      arch::copy_box(a, &maps.gradient, landed, first, task.corner.row, 0, image);
+      return arch::copy_box(b, &maps.image, landed, first, task.corner.column, 0, image);
     }
     const auto pixel = tile::Digits<2>::of_pixel(k, launch.extent);
     const index_t filter = task.matrix * index_t(launch.gradient.group_stride) + task.corner.row;
     CK_UNROLL
     for (int i = 0; i < P::tile_m / panel; ++i) {
-      if (!filters(whole, task).has(i)) break;
-      arch::copy_pixels(a + i * panel_bytes, &maps.gradient.whole, landed,
+      arch::copy_pixels(a + i * panel_bytes, &maps.gradient, landed,
                         {filter + i * panel, pixel.spatial[1], pixel.spatial[0], pixel.other}, 0,
                         0);
     }
+    // Panels past the edge repeat the last one: their sums are never stored.
     CK_UNROLL
     for (int i = 0; i < P::tile_n / panel; ++i) {
-      if (!terms(whole, task).has(i)) break;
-      const index_t term = task.corner.column + i * panel;
-      copy_windows(b + i * panel_bytes, maps.image.whole, landed, launch.window, launch.extent,
-                   pixel, tile::Digits<2>::of_term(term, launch.window, launch.extent),
+      const index_t term = min(task.corner.column + i * panel, launch.extent.term_count - panel);
+      copy_windows(b + i * panel_bytes, maps.image, landed, launch.window, launch.extent, pixel,
+                   tile::Digits<2>::of_term(term, launch.window, launch.extent),
                    task.matrix * index_t(launch.image.group_stride));
     }
   }
@@ -65,16 +60,6 @@ struct ResidentWeights {
   static CK_INLINE void store(const Launch& launch, const tile::Task& task, const Product& product,
                               arch::Shared slabs) {
     Tasks::template store<tile::resident_store_depth>(launch.product, task, product, slabs);
-  }
-
- private:
-  static CK_INLINE tile::Edge<typename Product::A::Tile> filters(const Launch& launch,
-                                                                 const tile::Task& task) {
-    return {index_t(launch.product.split.rows.value) - task.corner.row};
-  }
-  static CK_INLINE tile::Edge<typename Product::B::Tile> terms(const Launch& launch,
-                                                               const tile::Task& task) {
-    return {launch.product.columns - task.corner.column};
   }
 };
 
