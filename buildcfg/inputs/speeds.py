@@ -11,7 +11,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, StrictInt
 
 from buildcfg.base import formats, limits
-from buildcfg.base.errors import InputError, Problems, quote, suggest_or_list
+from buildcfg.base.errors import Problems, quote, suggest_or_list
 from buildcfg.base.version import source_root
 from buildcfg.inputs.catalog import Catalog
 from buildcfg.inputs.dtypes import ROWS
@@ -53,10 +53,8 @@ def read_speeds(path: Path, problems: Problems) -> Speeds:
     check_format(document, formats.SPEEDS)
     file = validate(SpeedsFile, document, problems)
     targets: tuple[str, ...] = ()
-    try:
+    with problems.caught(file.place(("target",))):
         targets = tuple(each.processor for each in parse_target(file.value.target))
-    except InputError as error:
-        problems.add(error.problems[0].message, file.place(("target",)), error.problems[0].hint)
     for key, figures in file.value.nanoseconds.items():
         if not figures.get("start"):
             hint = "give it one, or remove the line to have the tile's speed guessed"

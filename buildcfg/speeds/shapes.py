@@ -153,9 +153,9 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
     return Convolution(channels, filters, size, *window, batch, op, layout, dtype)
 
 
-def random_problems(dtype: str, seed: int = 0, *, convolutions: bool = True) -> Iterator[Problem]:
+def random_problems(dtype: str, *, convolutions: bool = True) -> Iterator[Problem]:
     """Without end. None takes a large GPU much more than a millisecond."""
-    dice = random.Random(seed)
+    dice = random.Random(0)
     while True:
         problem = (_convolution if convolutions and dice.random() < 0.78 else _product)(dice, dtype)
         if (

@@ -69,24 +69,21 @@ def measure(problem: Problem) -> Call:
     return {key: Sample(seconds[key], work) for key, (_, work) in calls.items()}
 
 
-def measured(
-    dtypes: dict[str, int], seconds: float, seed: int = 0
-) -> Iterator[tuple[Problem, Call]]:
-    """Random problems that leave dispatch a choice, until the time is up."""
+def measured(dtypes: dict[str, int], seconds: float) -> Iterator[Call]:
+    """Of random problems that leave dispatch a choice, until the time is up."""
     streams: Sequence[Iterator[Problem]] = [
         stream
         for dtype, share in dtypes.items()
-        for stream in [random_problems(dtype, seed, convolutions=share > 1)] * share
+        for stream in [random_problems(dtype, convolutions=share > 1)] * share
     ]
     leave_default_stream()
     end = time.monotonic() + seconds
     for stream in itertools.cycle(streams):
         if time.monotonic() > end:
             return
-        problem = next(stream)
         try:
-            call = measure(problem)
+            call = measure(next(stream))
         except torch.OutOfMemoryError:
             continue
         if len(call) > 1:
-            yield problem, call
+            yield call

@@ -150,8 +150,7 @@ class Workload:
         """Of what the target of `full`, an untrimmed pack, can run."""
         alike = (name for name, traced in self.targets.items() if _alike(traced, full.target))
         chosen = union(self._choices.get(name, 0) for name in alike) & full.possible
-        demands = self.demands
-        return union(mask for demand in demands for mask in self._for(demand, full, chosen))
+        return union(mask for demand in self.demands for mask in self._for(demand, full, chosen))
 
     def _for(self, demand: Demand, full: Pack, chosen: Mask) -> Iterator[Mask]:
         kinds = self.kinds[demand]

@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     from buildcfg.speeds import trying, writing
 
     device, dtypes = trying.find_gpu()
-    calls = [call for _, call in trying.measured(dtypes, seconds)]
+    calls = list(trying.measured(dtypes, seconds))
     if len(calls) < writing.LEAST_CALLS:
         message = f"only {len(calls)} problems left dispatch a choice, which is too few to fit"
         raise BuildError(message, "give more --seconds, or install more than one tile of an op")

@@ -148,8 +148,10 @@ class Expander:
             self._spend(attempts=len(kinds) + variant_count * len(tile.family))
             forms = []
             for chosen in variants:
-                known = {**row.parameters, **chosen}
-                if any(known.get(axis) not in values for axis, values in tile.axes.items()):
+                if any(
+                    chosen.get(axis, row.parameters.get(axis)) not in values
+                    for axis, values in tile.axes.items()
+                ):
                     continue
                 parameters = tuple(sorted({**fixed, **chosen}.items()))
                 names = tuple(p for p in parameters if isinstance(p[1], str) or p[0] in chosen)

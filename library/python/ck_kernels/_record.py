@@ -12,6 +12,7 @@ from typing import Any, Final, TypeAlias
 
 from ck_kernels import _abi, _dtypes, _runtime
 from ck_kernels._arrays.view import Layout, View
+from ck_kernels._declarations import fields_of
 from ck_kernels._errors import ArgumentError, DtypeError
 
 STREAM_FIELD: Final = 1  # in Record.fields
@@ -103,8 +104,8 @@ class Record:
         line = ctypes.c_char_p()
         if _runtime.library().ck_request_work(self.pack(*self.fields), line) != _abi.OK:
             raise self.error()
-        fields = (each.split("=") for each in (line.value or b"").decode().split()[1:])
-        return {name: float(amount) for name, amount in fields}
+        fields = fields_of(_runtime.text(line.value))
+        return {name: float(amount) for name, amount in fields.items()}
 
     def error(self) -> Exception:
         return _runtime.last_error(self.op.name if self.op.composed else "", self._device)
