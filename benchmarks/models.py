@@ -104,19 +104,19 @@ def load(case: Case, random_weights: bool) -> Any:
 
 
 def label_our_calls(torch: Any) -> None:
-    """A compiled graph calls our functions directly, and the profiler would not see them."""
-    from ck_kernels import ops
+    """A compiled graph makes our calls directly, and the profiler would not see them."""
+    from ck_kernels.torch.graph_passes import folding
 
     def labelled(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
-        def call(**arguments: Any) -> Any:
+        def call(*args: Any) -> Any:
             with torch._C._profiler._RecordFunctionFast(OURS):
-                return function(**arguments)
+                return function(*args)
 
         return call
 
-    for name in ops.__all__:
-        setattr(ops, name, labelled(getattr(ops, name)))
+    runner = folding.runner
+    folding.runner = lambda op, recipes: labelled(runner(op, recipes))
 
 
 def outermost_ops(event: Any) -> list[Any]:

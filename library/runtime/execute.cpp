@@ -28,10 +28,11 @@ class DeviceLauncher final : public host::Launcher {
 
   void launch(const host::Grid& grid, const void* arguments, std::size_t bytes) override {
     if (!device_.driver) return run_cpu(reinterpret_cast<cpu::EntryPoint>(function), arguments);
-    device_.driver->launch(function,
-                           {std::uint32_t(grid.blocks), std::uint32_t(grid.threads),
-                            std::uint32_t(grid.shared_bytes), arguments, bytes},
-                           stream_);
+    device_.driver->launch(
+        function,
+        {std::uint32_t(grid.blocks), std::uint32_t(grid.threads), std::uint32_t(grid.shared_bytes),
+         std::uint32_t(grid.cluster), arguments, bytes},
+        stream_);
   }
 
   void* workspace(std::size_t bytes) override {

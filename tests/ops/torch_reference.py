@@ -97,6 +97,13 @@ def _layernorm(x, gamma, beta, eps):
     return out * (1 if gamma is None else gamma) + (0 if beta is None else beta)
 
 
+@_oracle_of("rotary")
+def _rotary(x, cos, sin):
+    rest = (x.shape[-1] + 1) // 2
+    signs = torch.where(torch.arange(x.shape[-1]) < rest, -1, 1)
+    return x * cos + x.roll(rest, -1) * signs * sin
+
+
 @_oracle_of("rmsnorm")
 def _rmsnorm(x, gamma, eps):
     return functional.rms_norm(x, x.shape[-1:], eps=eps) * (1 if gamma is None else gamma)

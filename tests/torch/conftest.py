@@ -29,3 +29,16 @@ def place(request, torch):
     if not torch.cuda.is_available():
         pytest.skip("this PyTorch is not built for the GPU")
     return {"device": "cuda", "dtype": torch.bfloat16}
+
+
+@pytest.fixture
+def networks(torch):
+    from tests.torch import networks
+
+    return networks
+
+
+@pytest.fixture
+def mixer(torch, networks, place):
+    torch.compiler.reset()
+    return networks.Mixer().to(**place).eval(), torch.randn(2, 3, 8, 8, **place)

@@ -58,6 +58,7 @@ CALLS = [
     ("softmax", {"x": (3, 4), "axis": 0}),
     ("layernorm", {"x": (2, 3, 4), "gamma": (4,), "beta": (3, 1)}),
     ("rmsnorm", {"x": (3, 4), "gamma": (4,)}),
+    ("rotary", {"x": (2, 3, 5), "cos": (3, 5), "sin": (2, 1, 5)}),
     ("normalize", {"x": (3, 4), "mean": Fixed("float32", (3,)), "gamma": (4,)}),
     ("attention", {"q": (1, 4, 3, 2), "k": (1, 2, 5, 2), "v": (1, 2, 5, 2), "mask": (3, 5)}),
 ]

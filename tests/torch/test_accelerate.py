@@ -1,6 +1,5 @@
-"""accelerate(), and the backend "ck" of torch.compile."""
+"""accelerate(), and what it shares with the backend "ck" of torch.compile."""
 
-import functools
 import os
 import subprocess
 import sys
@@ -9,19 +8,6 @@ import threading
 import pytest
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-
-
-@pytest.fixture
-def networks(torch):
-    from tests.torch import networks
-
-    return networks
-
-
-@pytest.fixture
-def mixer(torch, networks, place):
-    torch.compiler.reset()
-    return networks.Mixer().to(**place).eval(), torch.randn(2, 3, 8, 8, **place)
 
 
 def test_a_model_runs_on_the_kernels(torch, accelerate, networks, mixer):
@@ -168,108 +154,6 @@ def test_unaligned_weights_are_moved_once(torch, accelerate):
 def test_a_misspelt_policy(ck, accelerate):
     with pytest.raises(ck.ArgumentError, match='did you mean "error"'), accelerate("errror"):
         pass
-
-
-def calls_of(monkeypatch):
-    """Gets the op and the epilogue, or the flag `relu`, of each call in the compiled graphs."""
-    from ck_kernels.torch import graph_passes
-
-    calls, original = [], graph_passes.call_directly
-
-    def watch(graph):
-        original(graph)
-        ours = (n for n in graph.nodes if "ck_kernels" in getattr(n.target, "__module__", ""))
-        calls.extend(
-            (n.target.__name__, n.kwargs.get("epilogue", n.kwargs.get("relu"))) for n in ours
-        )
-
-    monkeypatch.setattr(graph_passes, "call_directly", watch)
-    return calls
-
-
-def test_compile_fuses_activations_and_residuals(torch, accelerate, networks, mixer, monkeypatch):
-    (model, x), calls = mixer, calls_of(monkeypatch)
-    compiled = torch.compile(model, backend="ck", fullgraph=True)
-    with torch.no_grad():
-        with accelerate() as report:
-            found = [compiled(x), compiled(x + 1)]
-        networks.assert_near(found, [model(x), model(x + 1)])
-    assert report.served == {op: 2 * count for op, count in networks.MIXER_OPS.items()}
-    assert [each for each in calls if each[1]] == [
-        ("conv_fwd", True),
-        ("batchnorm", True),
-        ("gemm_multi_d", "bias"),
-        ("gemm_multi_d", "bias_gelu"),
-        ("gemm_multi_d", "add_add"),
-    ]
-
-
-def test_compile_joins_rms_norms_and_skips_copies_of_heads(torch, networks, place, monkeypatch):
-    from tests.trim.models import rms_norm
-
-    def function(x, weight):
-        q, k, v = (
-            rms_norm(x + n, weight).unflatten(-1, (2, 8)).transpose(1, 2).contiguous()
-            for n in range(3)
-        )
-        seen = torch.nn.functional.scaled_dot_product_attention(q, k, v)
-        over_columns = x * (x.pow(2).mean(1, True) + 1e-6).rsqrt()
-        of_another = (x + 1) * (x.pow(2).mean(-1, True) + 1e-3).rsqrt()
-        merged = seen.transpose(1, 2).contiguous().view(x.shape)
-        return merged, rms_norm(x, weight[:5, None]), over_columns, of_another
-
-    inputs, calls = (
-        (torch.randn(2, 5, 16, **place), torch.randn(16, **place)),
-        calls_of(monkeypatch),
-    )
-    compiled = torch.compile(function, backend="ck")
-    networks.assert_near(compiled(*inputs), function(*inputs))
-    assert sorted(name for name, _ in calls) == ["attention", *["rmsnorm"] * 4]
-    with torch.profiler.profile() as profile:
-        compiled(*inputs)
-    assert "aten::clone" not in {event.name for event in profile.events()}
-
-
-def test_compile_fuses_nothing_that_would_change_a_result(torch, accelerate, networks):
-    def function(a, b, image, w, row):
-        twice, widened, scaled, turned = (a @ (b + n) for n in range(4))
-        return (
-            twice + b,
-            twice.relu(),
-            widened + torch.stack([a, b]),
-            torch.add(scaled, a, alpha=2),
-            turned.view(2, 8) + row.repeat(2),
-            (a @ a).T + b,
-            torch.conv1d(image, w) + row,
-            torch.conv1d(image, w).relu() + image,
-            b @ b + a.double(),
-        )
-
-    shapes = ((4, 4), (4, 4), (2, 4, 4), (4, 4, 1), (4,))
-    inputs = [torch.randint(-9, 10, shape).float() for shape in shapes]  # whose sums are exact
-    networks.assert_near(torch.compile(function, backend="ck")(*inputs), function(*inputs))
-
-
-@pytest.mark.sweep
-@pytest.mark.parametrize("activation", ["relu", "silu", "tanh_form"])
-def test_a_compiled_model_trains_at_any_size(torch, accelerate, networks, mixer, activation):
-    (model, x), functional = mixer, torch.nn.functional
-    tanh_form = functools.partial(functional.gelu, approximate="tanh")
-    model.activation = getattr(functional, activation, tanh_form)
-    compiled = torch.compile(model, backend="ck", fullgraph=True, dynamic=True)
-    for image in (x, x.repeat(1, 1, 2, 3)):
-        expected = networks.with_gradients(model, image)
-        networks.assert_near(networks.with_gradients(compiled, image), expected)
-        with torch.no_grad():
-            networks.assert_near(compiled(image), expected[0])
-
-
-def test_compile_warns_of_what_it_leaves(torch, accelerate):
-    from ck_kernels.torch import FallbackWarning
-
-    x = torch.ones(3, 3, dtype=torch.int64)
-    with pytest.warns(FallbackWarning, match=r"aten\.matmul: no kernel takes torch\.int64"):
-        assert (torch.compile(lambda x: x @ x, backend="ck")(x) == 3).all()
 
 
 @pytest.mark.gpu

@@ -11,6 +11,15 @@ def rms_norm(x, weight):
     return weight * (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype)
 
 
+def rotated(x, cos, sin):
+    half = x.shape[-1] // 2
+    return x * cos + torch.cat((-x[..., half:], x[..., :half]), dim=-1) * sin
+
+
+def gated(gate, x):
+    return functional.silu(gate) * x
+
+
 class Model(nn.Module):
     def __init__(self):
         super().__init__()
@@ -24,7 +33,9 @@ class Model(nn.Module):
         places = torch.arange(x.shape[1], device=x.device)[None, :, None]
         x = x + (places.float() @ self.rates.float()).sin().to(x.dtype)  # in fp32 at any type
         q, k, v = self.project(self.norm(x))[:, None].chunk(3, -1)
+        q = rotated(q, self.rates.cos(), self.rates.sin())
         x = functional.scaled_dot_product_attention(q, k, v, is_causal=causal)[:, 0]
+        x = gated(x, x + 1)
         return self.down(self.up(rms_norm(x, self.norm.weight)).relu())
 
 

@@ -49,7 +49,7 @@ def expected(dtype, layout):
     return {
         f"conv2d_fwd_{dtype}_{layout}_*",
         f"layernorm_{dtype}_*",
-        f"rmsnorm_{dtype}_*",
+        *(f"{op}_{dtype}_*" for op in ("rmsnorm", "rotary", "elementwise")),
         f"gemm_multi_d_{dtype}_mk_nk_*_bias",
         f"gemm_multi_d_{dtype}_mk_nk_*_bias_relu",
         *(f"attention_{dtype}_*_64_{mask}" for mask in ("none", "causal", "array")),
@@ -80,7 +80,8 @@ def test_from_script_to_right_outputs(run):
     )
     assert result.stdout == "7 0\n" * 3, result.stderr
     assert "epilogue=bias_relu" in Path("ran").read_text()
-    assert "op=rmsnorm inputs=fp16" in Path("ran").read_text()
+    for op in ("rmsnorm", "rotary", "elementwise"):
+        assert f"op={op} inputs=fp16" in Path("ran").read_text()
 
 
 def test_children_threads_and_gradients(run, monkeypatch):

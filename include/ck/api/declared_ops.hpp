@@ -179,6 +179,11 @@ inline Request rmsnorm(const Tensor& out, const Tensor& x, const Tensor& gamma =
   return Request("rmsnorm", {{"out", out}, {"x", x}, {"gamma", gamma}, {"eps", eps}});
 }
 
+// rotary position embedding of each row
+inline Request rotary(const Tensor& out, const Tensor& x, const Tensor& cos, const Tensor& sin) {
+  return Request("rotary", {{"out", out}, {"x", x}, {"cos", cos}, {"sin", sin}});
+}
+
 // softmax along one axis
 inline Request softmax(const Tensor& out, const Tensor& x, int axis = -1) {
   return Request("softmax", {{"out", out}, {"x", x}, {"axis", axis}});
@@ -192,4 +197,5 @@ using ops::convert;
 using ops::groupnorm;
 using ops::max_pool;
 using ops::rmsnorm;
+using ops::rotary;
 }  // namespace ck_kernels

@@ -135,4 +135,10 @@ struct alignas(64) TensorMap {
   unsigned char opaque[128];
 };
 
+// The tensor copy engine is slow to fill in rows past an operand's end. So a last tile that is not
+// whole has a map whose box ends there.
+struct EdgedMap {
+  TensorMap whole, last;
+};
+
 }  // namespace ck

@@ -80,6 +80,8 @@ struct Grid {
   index_t blocks;
   int threads;
   int shared_bytes = 0;  // beyond what the kernel declares itself
+  // On sm_90 and later, this many neighbours may run as a cluster. The kernel must ask if they do.
+  int cluster = 1;
 };
 
 // One call's access to its device, stream and instance.

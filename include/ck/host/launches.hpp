@@ -17,6 +17,18 @@ constexpr int chunk_elements(int bits) { return 8 * chunk_bytes / bits; }
 constexpr bool launchable(double blocks, int threads) { return blocks * threads < 0x1p32; }
 inline constexpr Fit too_many_blocks = rejected("the problem needs 2^32 threads or more");
 
+// `request` has the box of a whole tile, and `axis` counts the `rows`. With none, no box is cut.
+inline void encode_edged(Launcher& launcher, TensorMapRequest request, int axis, index_t rows,
+                         EdgedMap& map) {
+  const index_t rest = rows % request.box[axis];
+  const bool single = rest != 0 && rest == rows;
+  if (!single) launcher.encode_tensor_map(request, &map.whole);
+  request.box[axis] = rest;
+  if (rest != 0) launcher.encode_tensor_map(request, &map.last);
+  if (single) map.whole = map.last;
+  if (rest == 0) map.last = map.whole;
+}
+
 // The launch that adds up `parts` partial sums for each result. `partials` is in `arguments`.
 template <class Arguments>
 void launch_finish(Launcher& launcher, int threads, const Arguments& arguments, Partials& partials,

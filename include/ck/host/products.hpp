@@ -82,9 +82,17 @@ struct ProductFacts {
                           : 0;
   }
 
-  Grid grid(index_t tasks, const Gpu& gpu) const {
-    return {tensor_copy ? min(tasks, resident * gpu.compute_units) : tasks, threads,
-            shared_bytes()};
+  // With an even number of rows of tiles, neighbouring tasks have the same columns and terms.
+  // Sharing their loads gains only where lines straddle those of the cache, and else costs up to
+  // 10%.
+  bool pairs(const Products& products) const {
+    return products.unaligned == 2 && !products.spaced && ceil_div(products.m, tile_m) % 2 == 0;
+  }
+
+  Grid grid(index_t tasks, const Products& products, const Gpu& gpu) const {
+    if (!tensor_copy) return {tasks, threads, shared_bytes()};
+    const index_t blocks = min(tasks, resident * gpu.compute_units);
+    return {blocks, threads, shared_bytes(), pairs(products) && blocks % 2 == 0 ? 2 : 1};
   }
 
   // The cheapest of a few ways to cut the sums: those that even out, or just fill, the GPU.
@@ -140,6 +148,18 @@ struct ProductFacts {
     return {1};
   }
 
+  // Those that repack, and that add up parts.
+  void add_other_launches(Costs& work, const Products& products, index_t parts) const {
+    work.repack = products.copies.bytes > 0;
+    work.repack_mb = float(products.copies.bytes * 1e-6);
+    work.gathered_mb = float(products.copies.gathered_bytes * 1e-6);
+    if (parts == 1 && !products.gathered_results) return;
+    work.finish = 1;
+    work.finish_mb = float(1e-6 * products.matrices * products.m * products.n *
+                           accumulator_bytes(a_bits) * parts);
+    work.finish_scattered_mb = products.scattered ? work.finish_mb / parts : 0;
+  }
+
  private:
   Schedule in_parts(const Products& products, double tiles, index_t wanted, const Gpu& gpu) const {
     const index_t all_steps = max(ceil_div(products.k, step()), 1);
@@ -155,17 +175,8 @@ struct ProductFacts {
     work.spaced_mb = work.result_mb * products.spaced;
     work.loaded_mb =
         float(1e-6 / 8 * products.matrices * products.k * (rows * a_bits + columns * b_bits));
-    work.repack = products.copies.bytes > 0;
-    work.repack_mb = float(products.copies.bytes * 1e-6);
-    work.gathered_mb = float(products.copies.gathered_bytes * 1e-6);
-    if (parts > 1 || products.gathered_results) {
-      work.finish = 1;
-      work.finish_mb = float(1e-6 * products.matrices * products.m * products.n *
-                             accumulator_bytes(a_bits) * parts);
-      work.finish_scattered_mb = products.scattered ? work.finish_mb / parts : 0;
-    } else if (products.scattered) {
-      work.scattered_task = work.task;
-    }
+    add_other_launches(work, products, parts);
+    if (products.scattered && !work.finish) work.scattered_task = work.task;
     return {costs.of_work(work), parts, steps * step()};
   }
 };

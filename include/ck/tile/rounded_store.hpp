@@ -23,6 +23,19 @@ class RoundedStore {
                              ChunkTile<T, Slab::rows, columns, true>>;
 
  public:
+  static CK_INLINE auto fetch_bias(Corner tile, const Destination& to) {
+    typename Product::Bias pairs{};
+    if constexpr (Destination::brief && Destination::operands > 0) {
+      const index_t end = to.d0.data && is_bias(to) ? to.columns : 0;
+      CK_UNROLL
+      for (int i = 0; i < Slab::pieces_n; ++i) {
+        const index_t column = tile.column + i * columns + 2 * arch::lane_index();
+        pairs[i] = arch::load_global_ahead<unsigned>(to.d0.data + column, column < end);
+      }
+    }
+    return pairs;
+  }
+
   static CK_INLINE void run(const Product& product, arch::Shared shared, Corner tile,
                             const Destination& to) {
     const arch::Shared slab =
@@ -62,8 +75,7 @@ class RoundedStore {
                                      const Destination& to) {
     constexpr int chunks = columns / 8, copies = chunks / 2;
     const unsigned lane = arch::unhoisted_lane();
-    const T* const bias = to.d0.data + (tile.column + lane % 4 * 2);
-    const int biased = to.d0.data ? to.columns - tile.column - lane % 4 * 2 : 0;
+    const auto bias = Product::holds_bias ? product.bias : fetch_bias(tile, to);
     T* rows[copies];
     int left[copies];
     CK_UNROLL
@@ -95,8 +107,7 @@ class RoundedStore {
         Vector<T, 2> pairs[chunks];
         CK_UNROLL
         for (int j = 0; j < chunks; ++j) {
-          pairs[j] =
-              arch::load_global_ahead<Vector<T, 2>>(bias + first + 8 * j, first + 8 * j < biased);
+          pairs[j] = bit_cast<Vector<T, 2>>(arch::shuffle(bias[first / columns], 4 * j + lane % 4));
         }
         each([&](Vector<float, 2> sums, int j)
                  CK_ALWAYS_INLINE { return bit_cast<unsigned>(to.apply(sums, {pairs[j], {}})); });

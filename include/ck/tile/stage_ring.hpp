@@ -16,8 +16,8 @@ struct StageRing {
   CK_INLINE arch::Shared tile() const { return tiles + stage * StageBytes; }
   CK_INLINE arch::PhaseBarrier full() const { return barrier(stage); }
   CK_INLINE arch::PhaseBarrier free() const { return barrier(Stages + stage); }
-  CK_INLINE void advance() {
-    if (++stage == Stages) stage = 0, parity ^= 1;
+  CK_INLINE void advance(int steps = 1) {
+    if ((stage += steps) >= Stages) stage -= Stages, parity ^= 1;
   }
 
   CK_INLINE StageRing next() const {
@@ -34,11 +34,12 @@ struct StageRing {
 
   // Waits until the stage may be filled, and gives the barrier for its copies.
   CK_INLINE arch::PhaseBarrier claim(int copy_bytes = StageBytes) const {
-    free().wait(parity ^ 1);
+    wait_free();
     full().arrive_expecting(copy_bytes);
     return full();
   }
 
+  CK_INLINE void wait_free() const { free().wait(parity ^ 1); }
   CK_INLINE void wait_full() const { full().wait(parity); }
 
   // A whole wave is done with the stage, and moves on.

@@ -204,6 +204,13 @@ struct StoreStyle {
   bool down = false;  // the result's rows are expected to be neighbours
 };
 
+// A resident kernel calls this before it sums a tile, so that the store need not wait for its bias.
+template <class Product, class Destination>
+CK_INLINE void expect_store(Product& product, Corner tile, const Destination& destination) {
+  if constexpr (requires { typename Product::template OwnStore<false, Destination>; })
+    product.bias = Product::template OwnStore<false, Destination>::fetch_bias(tile, destination);
+}
+
 // If `part` has data, the sums go there as they are, for a second launch to finish.
 template <class P, StoreStyle Style, class Product, class Destination,
           class Statistics = NoStatistics>

@@ -43,9 +43,15 @@ struct WarpgroupProduct {
 
   typename Unit::Result sums[A::count][B::count] = {};
 
-  // From a shuffle, the assembler knows that it is the same in all lanes.
-  const int warpgroup = waves > 4 ? arch::shuffle(wave() / 4, 0) : 0;
+  const int warpgroup = waves > 4 ? uniform_wave() / 4 : 0;
 
+  // A resident kernel fetches these before its sums: each lane's pair of every 64 columns.
+  static constexpr bool holds_bias = Threads != P::threads;
+  using Bias = Vector<unsigned, ceil_div(P::tile_n, 64)>;
+  Bias bias;
+
+  // From a shuffle, the assembler knows that it is the same in all lanes.
+  static CK_INLINE int uniform_wave() { return arch::shuffle(wave(), 0); }
   static CK_INLINE int wave() { return arch::thread_of<P::threads>() / arch::wave_size; }
   static CK_INLINE int first_row() { return wave() / 4 * 4 * wave_m + wave() % 4 * 16; }
   static CK_INLINE int first_column() { return 0; }

@@ -113,6 +113,15 @@ struct WeightGather {
   Divisor shape[3];  // of a filter
 };
 
+// A workgroup that sums a depthwise gradient directly has `runs` chunks of channels, and threads in
+// the order (lane, group of taps, run). Its lanes take turns at the strips of its part.
+struct TapShares {
+  Divisor blocks, runs;        // the workgroups of a part, and the runs of each
+  Divisor groups, row_groups;  // of a filter, and of one of its rows
+  Divisor strips;              // of a row of pixels
+  index_t lanes, strip_count;
+};
+
 // Filters by terms, summed over the pixels.
 struct ConvWeightLaunch {
   GroupedOperand image, gradient, weight;
@@ -125,16 +134,18 @@ struct ConvWeightLaunch {
   WeightGather gather;
   Repacking repacking;
   Folding folding;
+  TapShares direct;
 };
 
 // The map of a filter has the axes (channel, x, y, filter).
 struct TensorMapConvLaunch {
-  TensorMap filter, images[phases_per_launch];
+  EdgedMap filter;
+  TensorMap images[phases_per_launch];
   ConvLaunch product;
 };
 
 struct TensorMapWeightLaunch {
-  TensorMap gradient, image;
+  EdgedMap gradient, image;
   ConvWeightLaunch product;
 };
 

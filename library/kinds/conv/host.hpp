@@ -3,8 +3,8 @@
 #pragma once
 
 #include "ck/host/images.hpp"
+#include "kinds/conv/depthwise_weight_plan.hpp"
 #include "kinds/conv/plan.hpp"
-#include "kinds/conv/weight_plan.hpp"
 
 namespace ck::conv_kind {
 
@@ -116,6 +116,12 @@ inline ConvOperand conv_operand(const ck_tensor& tensor) {
   return operand;
 }
 
+inline auto with_plan(const Problem& conv, const Facts& facts, const Gpu& gpu, const auto& use) {
+  if (!facts.of_weights) return use(Plan(conv, facts, gpu));
+  if (facts.group_width) return use(DepthwiseWeightPlan(conv, facts, gpu));
+  return use(WeightPlan(conv, facts, gpu));
+}
+
 struct Conv : KindOf<Problem> {
   using Facts = conv_kind::Facts;
   static constexpr const char* layouts = "channels_last,channels_first";
@@ -215,13 +221,12 @@ struct Conv : KindOf<Problem> {
   }
 
   static Fit fit_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu) {
-    return facts.of_weights ? WeightPlan(conv, facts, gpu).fit() : Plan(conv, facts, gpu).fit();
+    return with_plan(conv, facts, gpu, [](const auto& plan) { return plan.fit(); });
   }
 
   static void launch_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu,
                          Launcher& launcher) {
-    if (facts.of_weights) return WeightPlan(conv, facts, gpu).launch(launcher);
-    Plan(conv, facts, gpu).launch(launcher);
+    with_plan(conv, facts, gpu, [&](auto&& plan) { plan.launch(launcher); });
   }
 };
 

@@ -17,8 +17,8 @@ struct Problem : ConvArguments {
 
 struct Facts : ProductFacts {
   bool of_weights;
-  int group_width, items;  // of a tile that sums small groups directly
-  int diagonal;            // the channels of a group, for a tile that takes several side by side
+  int group_width, items, taps;  // of a tile that sums small groups directly
+  int diagonal;  // the channels of a group, for a tile that takes several side by side
   bool slides, folds, planes;
 
   explicit Facts(const Record& record)
@@ -26,12 +26,13 @@ struct Facts : ProductFacts {
         of_weights(record.is("pass", "weight")),
         group_width(record.number("group_width")),
         items(record.number("items")),
+        taps(record.number("taps")),
         diagonal(record.number("diagonal")),
         slides(record.number("slides")),
         folds(record.number("folds")),
         planes(record.number("planes")) {
     if (group_width && costs.start == 0) {
-      const double sums = threads * items * direct_run;
+      const double sums = threads * items * direct_run * (of_weights ? taps : 1);
       costs =
           Costs::guessed(sums * (group_width + (vector_bytes > 1 ? 2 : 6) - slides) / 150, sums);
     }

@@ -76,12 +76,12 @@ class Plan {
     const auto run = [&](const auto& arguments) {
       fold_.launch(launcher, arguments, product.folding);
       repacker.launch(arguments, product.repacking);
-      facts_.launch(launcher, facts_.grid(product.tasks, gpu_), arguments, product.split, products_,
-                    schedule);
+      facts_.launch(launcher, facts_.grid(product.tasks, products_, gpu_), arguments, product.split,
+                    products_, schedule);
     };
     if (facts_.tensor_copy) {
-      launcher.encode_tensor_map(
-          filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()), &record.filter);
+      encode_edged(launcher, filter_.tensor_map(facts_, forward_ ? facts_.tile_n : facts_.step()),
+                   3, forward_ ? columns_ : 0, record.filter);
     }
     // With the usual padding the last phase has the most taps, and long tiles should start first.
     for (index_t left = index_t(volume(phases_)); left > 0;) {

@@ -38,6 +38,7 @@ SKEWED = Window((2, 2, 5), stride=(2, 2, 1), padding=(1, 1, 1), dilation=(1, 2, 
 HALVING = Window((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))
 SPREAD = Window((3, 3, 3), padding=(2, 2, 2), dilation=(2, 2, 2))
 STEM = Window((1, 7, 7), stride=(1, 2, 2), padding=(0, 3, 3))
+LARGE = Window((1, 2, 9), padding=(0, 1, 4))
 SKIPPING = Window((1, 1, 1), stride=(2, 2, 2))
 
 
@@ -107,6 +108,13 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield exact(STRIDED, 5, width, width, inputs, RAGGED, groups=128 // width)
         yield exact(SAME, 12, width, width, SCATTERED, groups=64 // width, variant=2)
         return
+    if subject.facts.get("group_width") and of_weights:
+        slides = subject.facts.get("slides")
+        yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
+        yield exact(LARGE, 9, 1, 1, SCATTERED, groups=11)
+        if not small:
+            yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
+        return
     if width := subject.facts.get("group_width"):
         strided, dilated = (SKEWED, SAME) if subject.facts.get("slides") else (STRIDED, DILATED)
         odd = subject.vector == 1
@@ -152,7 +160,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     channels, windows = (256, 16, 64, 1024, 192, 2), (SAME, POINTWISE, STRIDED)
     if width := subject.facts.get("group_width") or subject.facts.get("diagonal"):
-        shapes = itertools.product((SAME, HALVING, SPREAD), (64, 1), (56, 7), (128, 29))
+        shapes = itertools.product((SAME, HALVING, SPREAD, LARGE), (64, 1), (56, 7), (128, 29))
         for window, batch, size, groups in shapes:
             shape = (4, size, size)
             yield convolution(subject, window, batch, shape, width, width, storage, groups=groups)

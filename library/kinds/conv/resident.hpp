@@ -12,7 +12,7 @@ template <class P>
 concept GathersItself = P::tensor_copy == 0;
 
 // Copies the channels of one term on, of the windows of one pixel on.
-CK_INLINE void copy_windows(arch::Shared to, const TensorMap& map, arch::PhaseBarrier landed,
+CK_INLINE void copy_windows(arch::Shared to, const TensorMap& map, arch::Landing landed,
                             const Window& window, const WindowExtent& extent,
                             const tile::Digits<2>& pixel, const tile::Digits<2>& term,
                             index_t first_channel) {
@@ -34,57 +34,73 @@ struct ResidentConvolution {
   using Product = tile::ResidentProduct<P, !tile::along_pixels<P>, Forward>;
   using Tasks = ConvTasks<P, Forward, true>;
 
-  static CK_INLINE bool is_side_job(const Launch& launch) {
-    return Tasks::is_side_job(launch.product);
-  }
-  static CK_INLINE void run_side_job(const Launch& launch) { Tasks::run_side_job(launch.product); }
-  static CK_INLINE index_t task_count(const Launch& launch) { return launch.product.tasks; }
-  static CK_INLINE int stage_bytes(const Launch&) { return (P::tile_m + P::tile_n) * P::k_bytes; }
-  static CK_INLINE ConvTask task(const Launch& launch, index_t index) {
-    return Tasks::task(launch.product, index);
+  static CK_INLINE int stage_bytes(const Launch& launch, const ConvTask& task) {
+    const int image = tile::ReadsPlanes<P> ? pixels(launch, task).bytes() : P::tile_m * P::k_bytes;
+    return image + filters(launch, task).bytes();
   }
 
   static CK_INLINE void prefetch_maps(const Launch& maps) {
-    arch::prefetch_map(&maps.filter), arch::prefetch_map(maps.images);
+    tile::prefetch_map(maps.filter), arch::prefetch_map(maps.images);
   }
 
-  static CK_INLINE void feed(const Launch& whole, const Launch& maps, const ConvTask& task,
-                             index_t k, arch::Shared a, arch::Shared b, arch::PhaseBarrier landed) {
-    using TileB = typename Product::B::Tile;
+  static CK_INLINE void feed_a(const Launch& whole, const Launch& maps, const ConvTask& task,
+                               index_t k, arch::Shared a, arch::Landing landed) {
     const ConvLaunch& launch = whole.product;
     const ConvPhase& phase = launch.phases[task.phase];
-    auto term = tile::Digits<2>::of_term(k, launch.window, phase.extent);
-    // A phase may have no taps. Past the last channel, both operands are zeros.
-    if (!Forward && task.end == 0)
-      term.other = launch.split.matrices.value * launch.window.channels.value;
     if constexpr (tile::ReadsPlanes<P>) {
       CK_UNROLL
       for (int panel = 0; panel < P::tile_m / Product::tile_k; ++panel) {
+        if (!pixels(whole, task).has(panel)) break;
         arch::copy_box(a + panel * Product::A::Tile::panel_bytes, maps.images, landed,
                        task.corner.row + panel * Product::tile_k, k, 0, task.matrix);
       }
-      term = {{}, k};
     } else {
       copy_windows(a, maps.images[task.phase], landed, launch.window, phase.extent,
-                   tile::Digits<2>::of_pixel(task.corner.row, phase.extent), term,
-                   task.matrix * index_t(launch.image.group_stride));
+                   tile::Digits<2>::of_pixel(task.corner.row, phase.extent),
+                   term_at(launch, task, k), task.matrix * index_t(launch.image.group_stride));
     }
+  }
+
+  static CK_INLINE void feed_b(const Launch& whole, const Launch& maps, const ConvTask& task,
+                               index_t k, arch::Shared b, arch::Landing landed) {
+    using TileB = typename Product::B::Tile;
+    const ConvLaunch& launch = whole.product;
+    const ConvPhase& phase = launch.phases[task.phase];
+    const auto term = term_at(launch, task, k);
     const index_t y = phase.first_tap[1] + term.spatial[0] * launch.tap_step[1];
     const index_t x = phase.first_tap[2] + term.spatial[1] * launch.tap_step[2];
     CK_UNROLL
     for (int panel = 0; panel < TileB::bytes / TileB::panel_bytes; ++panel) {
+      if (!filters(whole, task).has(panel)) break;
       const index_t column = task.corner.column + panel * Product::tile_k;
-      arch::copy_box(b + panel * TileB::panel_bytes, &maps.filter, landed,
+      arch::copy_box(b + panel * TileB::panel_bytes, filters(whole, task).of(maps.filter), landed,
                      Forward ? term.other : column, x, y,
                      task.matrix * launch.group_filters + (Forward ? column : term.other));
     }
   }
 
-  static CK_INLINE void expect(const Launch&, const ConvTask&) {}
+  static CK_INLINE void expect(const ConvLaunch& launch, const ConvTask& task, Product& product) {
+    tile::expect_store(product, task.corner, Tasks::destination(launch, task.phase, task.matrix));
+  }
 
-  static CK_INLINE void store(const Launch& launch, const ConvTask& task, const Product& product,
-                              arch::Shared slabs) {
-    Tasks::template store<tile::resident_store_depth>(launch.product, task, product, slabs);
+ private:
+  static CK_INLINE tile::Digits<2> term_at(const ConvLaunch& launch, const ConvTask& task,
+                                           index_t k) {
+    if constexpr (tile::ReadsPlanes<P>) return {{}, k};
+    auto term = tile::Digits<2>::of_term(k, launch.window, launch.phases[task.phase].extent);
+    // A phase may have no taps. Past the last channel, both operands are zeros.
+    if (!Forward && task.end == 0)
+      term.other = launch.split.matrices.value * launch.window.channels.value;
+    return term;
+  }
+
+  static CK_INLINE tile::Edge<typename Product::A::Tile> pixels(const Launch& launch,
+                                                                const ConvTask& task) {
+    return {launch.product.phases[0].extent.pixel_count - task.corner.row};
+  }
+  static CK_INLINE tile::Edge<typename Product::B::Tile> filters(const Launch& launch,
+                                                                 const ConvTask& task) {
+    return {launch.product.columns - task.corner.column};
   }
 };
 

@@ -5,6 +5,23 @@
 
 namespace ck::conv_kind {
 
+// `merged` groups share a product.
+inline WeightGather weight_gather(const Problem& conv, index_t folded_taps, index_t merged) {
+  const index_t taps = index_t(volume(conv.filter_size)), per_filter = conv.in_channels * taps;
+  const index_t filters = conv.groups * conv.out_channels;
+  const index_t* shape = conv.filter_size;
+  return {filters * per_filter,
+          Divisor::of(per_filter),
+          Divisor::of(taps),
+          Divisor::of(folded_taps),
+          Divisor::of(conv.out_channels),
+          Divisor::of(merged),
+          conv.in_channels,
+          in_dense_filters(conv, false) && chunk_aligned(conv.weight.data) &&
+              (filters == 1 || conv.weight.stride[0] == per_filter),
+          {Divisor::of(shape[0]), Divisor::of(shape[1]), Divisor::of(shape[2])}};
+}
+
 class WeightPlan {
  public:
   WeightPlan(const Problem& conv, const Facts& facts, const Gpu& gpu)
@@ -74,14 +91,16 @@ class WeightPlan {
                index_t(tiles * schedule.parts),
                !products_.scattered,
                {},
-               products_.gathered_results ? gather() : WeightGather{},
+               products_.gathered_results
+                   ? weight_gather(conv_, fold_.taps, conv_.groups / merged_.groups)
+                   : WeightGather{},
                {},
                folding};
     const auto run = [&](const auto& arguments) {
       fold_.launch(launcher, arguments, product.folding);
       repacker.launch(arguments, product.repacking);
-      facts_.launch(launcher, facts_.grid(product.tasks, gpu_), arguments, product.split, products_,
-                    schedule);
+      facts_.launch(launcher, facts_.grid(product.tasks, products_, gpu_), arguments, product.split,
+                    products_, schedule);
     };
     if (!facts_.tensor_copy) return run(product);
     TensorMapRequest image, gradient;
@@ -95,8 +114,8 @@ class WeightPlan {
       gradient = gradient_.tensor_map(facts_);
       gradient.pixels = facts_.step();
     }
-    launcher.encode_tensor_map(image, &record.image);
-    launcher.encode_tensor_map(gradient, &record.gradient);
+    encode_edged(launcher, image, 1, facts_.planes ? products_.n : 0, record.image);
+    encode_edged(launcher, gradient, 1, facts_.planes ? products_.m : 0, record.gradient);
     run(record);
   }
 
@@ -111,22 +130,6 @@ class WeightPlan {
     }
     conv.groups /= best, conv.in_channels *= best, conv.out_channels *= best;
     return conv;
-  }
-
-  WeightGather gather() const {
-    const index_t taps = index_t(volume(conv_.filter_size)), per_filter = conv_.in_channels * taps;
-    const index_t filters = conv_.groups * conv_.out_channels;
-    const index_t* shape = conv_.filter_size;
-    return {filters * per_filter,
-            Divisor::of(per_filter),
-            Divisor::of(taps),
-            Divisor::of(fold_.taps),
-            Divisor::of(conv_.out_channels),
-            Divisor::of(conv_.groups / merged_.groups),
-            conv_.in_channels,
-            in_dense_filters(conv_, false) && chunk_aligned(conv_.weight.data) &&
-                (filters == 1 || conv_.weight.stride[0] == per_filter),
-            {Divisor::of(shape[0]), Divisor::of(shape[1]), Divisor::of(shape[2])}};
   }
 
   const Problem& conv_;

@@ -43,7 +43,6 @@ struct GemmLaunch {
   TileGrid grid;
   Divisor batch_inner;
   index_t tasks;
-  int stage_bytes;  // what the tensor copy engine brings for one step
   int wide_output;  // e, d0 and d1 can be read and written epilogue_width elements at a time
   SplitSum split;   // its partials are the statistics, if there are any
   Repacking repacking;
@@ -51,7 +50,7 @@ struct GemmLaunch {
 
 // The maps have the axes (contiguous, strided, inner batch, outer batch).
 struct TensorMapGemmLaunch {
-  TensorMap a, b;
+  EdgedMap a, b;
   GemmLaunch product;
 };
 

@@ -100,26 +100,23 @@ struct Factor {
                     along_rows ? line_stride : 1, along_rows ? 1 : line_stride};
   }
 
-  // The lines of a box. Those past the last would only be zeros whose sums are never stored.
-  uint32_t box_lines(const Facts& facts) const {
-    return along_k ? min(tile_rows, round_up(count, 8)) : facts.step();
-  }
-  int stage_bytes(const Facts& facts) const {
-    return (along_k ? box_lines(facts) : tile_rows) * facts.k_bytes;
-  }
-
   // An axis that is broadcast, or of length one, has size one and any legal stride.
-  TensorMapRequest tensor_map(const GemmArguments& gemm, const Facts& facts) const {
+  void encode(Launcher& launcher, const GemmArguments& gemm, const Facts& facts,
+              EdgedMap& map) const {
     const Lines all = lines(gemm);
     TensorMapRequest request{
-        all.data, 4, {uint64_t(length)}, {}, {uint32_t(facts.step()), box_lines(facts), 1, 1},
+        all.data,
+        4,
+        {uint64_t(length)},
+        {},
+        {uint32_t(facts.step()), uint32_t(along_k ? tile_rows : facts.step()), 1, 1},
         bits / 8};
     for (int i = 0; i < 3; ++i) {
       const Lines::Axis& axis = all.axes[2 - i];
       request.size[i + 1] = axis.length;
       request.stride_bytes[i] = axis.stride ? axis.stride * bits / 8 : chunk_bytes;
     }
-    return request;
+    encode_edged(launcher, request, 1, along_k ? count : 0, map);
   }
 };
 
@@ -157,7 +154,6 @@ class Plan {
                facts_.tile_grid(gemm_.m, gemm_.n),
                Divisor::of(gemm_.batch_inner),
                index_t(facts_.tile_count(gemm_.m, gemm_.n) * gemm_.batch * schedule.parts),
-               factors_[0].stage_bytes(facts_) + factors_[1].stage_bytes(facts_),
                !products_.scattered,
                {},
                {}};
@@ -167,7 +163,7 @@ class Plan {
     }
     const auto run = [&](const auto& arguments) {
       repacker.launch(arguments, product.repacking);
-      const Grid grid = facts_.grid(product.tasks, gpu_);
+      const Grid grid = facts_.grid(product.tasks, products_, gpu_);
       if (!facts_.statistics) {
         return facts_.launch(launcher, grid, arguments, product.split, products_, schedule);
       }
@@ -179,8 +175,8 @@ class Plan {
                     parts);
     };
     if (!facts_.tensor_copy) return run(product);
-    launcher.encode_tensor_map(factors_[0].tensor_map(product.gemm, facts_), &record.a);
-    launcher.encode_tensor_map(factors_[1].tensor_map(product.gemm, facts_), &record.b);
+    factors_[0].encode(launcher, product.gemm, facts_, record.a);
+    factors_[1].encode(launcher, product.gemm, facts_, record.b);
     run(record);
   }
 

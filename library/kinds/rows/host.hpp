@@ -61,6 +61,7 @@ struct Rows : KindOf<Problem> {
     problem.maps = call.op.operands[0].shaped && !in_row;
     problem.partial_sums = call.number("partial_sums") != 0;
     problem.two_passes = call.number("two_passes") != 0;
+    problem.odd_rows = call.number("odd_rows") != 0;
     RowArguments& rows = problem.rows;
     Axis axes[max_rank];
     for (int axis = 0; axis < whole.rank; ++axis) axes[axis] = {whole.shape[axis], {}};

@@ -15,6 +15,7 @@ struct Problem {
   bool maps;            // no element depends on another, so a row may be cut anywhere
   bool partial_sums;    // the kernel can take a row in segments, and finish them afterwards
   bool two_passes;  // or can leave two numbers for each, and go over them again in a second launch
+  bool odd_rows;    // or can load the aligned middle of a long row in vectors
 };
 
 struct Facts {
@@ -60,9 +61,21 @@ inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
   return rejected("the rows do not lie side by side, in aligned multiples of 16 bytes");
 }
 
+// Whether the rows are long and contiguous, and those of the result as far from aligned as the
+// input's.
+inline bool aligned_alike(const RowArguments& rows, int width) {
+  const RowOperand &x = rows.first_input(), &out = rows.result();
+  for (int axis = 0; axis < rows.outer_rank; ++axis) {
+    if ((x.stride[axis] - out.stride[axis]) % width) return false;
+  }
+  return rows.length >= 2048 && x.stride[rows.rank - 1] == 1 && out.stride[rows.rank - 1] == 1 &&
+         (uintptr_t(x.data) - uintptr_t(out.data)) % chunk_bytes == 0;
+}
+
 inline Fit fit_vectors(const Problem& problem, const Facts& facts) {
   const RowArguments& rows = problem.rows;
   if (facts.across) return fit_across(rows, facts);
+  if (problem.odd_rows && !facts.items && aligned_alike(rows, facts.width)) return {2};
   if (rows.shape[rows.rank - 1] % facts.width) {
     return rejected("a row is not a multiple of 16 bytes long");
   }

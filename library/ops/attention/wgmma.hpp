@@ -271,15 +271,21 @@ struct attention_wgmma {
   static constexpr int consumer_waves = P::tile_m / 16;
   static_assert(threads == consumer_waves * arch::wave_size + arch::warpgroup_threads);
 
-  static CK_INLINE void run(const Launch& launch, arch::Shared shared, const void* parameters) {
-    Rings rings(shared);
+  // While the kernel before this one still runs.
+  static CK_INLINE void prepare(const Launch&, arch::Shared shared, const void* parameters) {
     if (arch::thread_index() == 0) {
+      const Launch& maps = *static_cast<const Launch*>(parameters);
+      arch::prefetch_map(&maps.q), arch::prefetch_map(&maps.k), arch::prefetch_map(&maps.v);
+      const Rings rings(shared);
       rings.q.initialize(consumer_waves);
       rings.k.initialize(consumer_waves);
       rings.v.initialize(consumer_waves);
       arch::publish_shared();
     }
     arch::barrier();
+  }
+
+  static CK_INLINE void run(const Launch& launch, arch::Shared shared, const void* parameters) {
     // The shuffle tells the assembler that a wave's lanes agree.
     const int wave = arch::shuffle(arch::thread_index() / arch::wave_size, 0);
     if (wave < consumer_waves) {
@@ -287,8 +293,8 @@ struct attention_wgmma {
       ck::attention::Consumer<P>(launch.launch, shared, wave).run();
     } else {
       arch::shrink_registers<(threads == 384 ? 24 : 32)>();
-      if (arch::thread_index() % arch::warpgroup_threads != 0) return;
-      produce(launch.launch, *static_cast<const Launch*>(parameters), rings);
+      if (wave == consumer_waves && arch::elected())
+        produce(launch.launch, *static_cast<const Launch*>(parameters), Rings(shared));
     }
   }
 

@@ -44,21 +44,17 @@ struct GemmTasks {
     return tile::task_of<P, splits>(launch.split, launch.grid.locate(index), launch.gemm.k);
   }
 
-  template <tile::StoreStyle Style>
+  template <int Depth>
   static CK_INLINE void store(const GemmLaunch& launch, const tile::Task& task,
                               const Product& product, arch::Shared shared) {
+    constexpr tile::StoreStyle style{Depth};
     const auto part = tile::part_of<Sum, splits>(launch.split, task);
     if constexpr (HasStatistics<P>) {
-      tile::store<P, Style>(product, shared, task.corner, destination(launch, task.matrix), part,
+      tile::store<P, style>(product, shared, task.corner, destination(launch, task.matrix), part,
                             statistics(launch));
     } else {
-      tile::store<P, Style>(product, shared, task.corner, destination(launch, task.matrix), part);
+      tile::store<P, style>(product, shared, task.corner, destination(launch, task.matrix), part);
     }
-  }
-
- private:
-  static CK_INLINE auto statistics(const GemmLaunch& launch) {
-    return tile::RowStatistics<Product>{launch.gemm, launch.split.partials};
   }
 
   static CK_INLINE auto destination(const GemmLaunch& launch, index_t matrix) {
@@ -73,6 +69,11 @@ struct GemmTasks {
         .scalars = gemm.scalars,
         .wide = launch.wide_output != 0,
         .down_first = gemm.e.row_stride == 1};
+  }
+
+ private:
+  static CK_INLINE auto statistics(const GemmLaunch& launch) {
+    return tile::RowStatistics<Product>{launch.gemm, launch.split.partials};
   }
 };
 
@@ -96,7 +97,7 @@ struct gemm : tile::TiledKernel<P> {
         problem.b.matrix<const B>(outer, inner).transposed(), problem.n};
     Product product;
     tile::accumulate<P>(product, shared, a, b, task.corner, task.begin, task.end);
-    Tasks::template store<tile::StoreStyle{}>(arch::reread(launch), task, product, shared);
+    Tasks::template store<1>(arch::reread(launch), task, product, shared);
   }
 };
 

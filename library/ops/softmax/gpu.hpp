@@ -54,9 +54,18 @@ struct softmax : tile::RowKernel<P> {
   };
 
   // Reads the row twice. If it is cut into segments, each reading is a launch.
-  static CK_INLINE void run_long(const tile::RowTeam<P>& team) {
+  static CK_INLINE void run_long(tile::RowTeam<P> team) {
     const Partials& partials = team.launch.partials;
-    const auto x = team.template view<T>(P::operand::x);
+    auto x = team.template view<T>(P::operand::x);
+    auto out = team.template view<T>(P::operand::out);
+    // Vectors cover the aligned middle of the row. A few lanes each have an element of its ends.
+    const index_t length = team.launch.rows.length;
+    const index_t head = -(unsigned long long)x.data / sizeof(T) % width;
+    const index_t middle = (length - head) / width * width;
+    const index_t odd = team.lane < head ? team.lane - head : team.lane - head + middle;
+    const bool has_odd = width > 1 && team.segment == 0 && team.end > 0 && odd < length - head;
+    x.data += head, out.data += head, team.end = min(team.end, middle);
+    const T loaded = arch::load_global_ahead<T>(x.data + odd, has_odd);
     Weights own;
     const index_t segments = partials.finishing ? team.launch.segments.value : 0;
     CK_NO_UNROLL
@@ -76,6 +85,10 @@ struct softmax : tile::RowKernel<P> {
       for (int i = 0; i < depth * width; ++i)
         own.sum += fast_exp(values[i / width][i % width] - base);
     }
+    if (has_odd && !partials.finishing) {
+      const Real base = own.make_room(widen(loaded));
+      own.sum += fast_exp(widen(loaded) - base);
+    }
     own.make_room(team.total(own.largest, Largest{}));
     own.sum = team.total(own.sum, Sum<Real>{});
     if (partials.data && !partials.finishing) {
@@ -83,9 +96,9 @@ struct softmax : tile::RowKernel<P> {
         arch::store_global(tile::partial<Weights>(partials, team.segment, team.row), own);
       return;
     }
-    const auto out = team.template view<typename P::output>(P::operand::out);
     const Real factor = reciprocal(own.sum);
     const auto share = [&](Real x) CK_ALWAYS_INLINE { return fast_exp(x - own.largest) * factor; };
+    arch::store_global_if(out.data + odd, convert<T>(share(widen(loaded))), has_odd);
     CK_NO_UNROLL
     for (index_t column = team.begin; column < team.end; column += depth * team.step()) {
       const auto values = load(team, x, column);

@@ -80,6 +80,7 @@ __all__ += [
     "normalize",
     "reduce",
     "rmsnorm",
+    "rotary",
     "softmax",
 ]
 # end derived

@@ -202,9 +202,15 @@ class CudaDriver final : public Driver {
     void* parameters[] = {const_cast<void*>(launch.arguments)};
     const Kernel& kernel = *static_cast<const Kernel*>(function);
     if (kernel.waits_itself) {
-      static constexpr cuda::LaunchAttribute overlap{cuda::launch_programmatic_serialization, {1}};
-      const cuda::LaunchConfig config{
-          {launch.blocks, 1, 1}, {launch.threads, 1, 1}, launch.shared_bytes, stream, &overlap, 1};
+      const cuda::LaunchAttribute attributes[] = {
+          {cuda::launch_programmatic_serialization, {1}},
+          {cuda::launch_cluster_dimension, {int(launch.cluster), 1, 1}}};
+      const cuda::LaunchConfig config{{launch.blocks, 1, 1},
+                                      {launch.threads, 1, 1},
+                                      launch.shared_bytes,
+                                      stream,
+                                      attributes,
+                                      launch.cluster > 1 ? 2u : 1u};
       CK_CHECKED(cuLaunchKernelEx, &config, kernel.handle, parameters, nullptr);
     } else {
       CK_CHECKED(cuLaunchKernel, kernel.handle, launch.blocks, 1, 1, launch.threads, 1, 1,

@@ -12,7 +12,8 @@ inline constexpr int invalid_image = 200, no_binary_for_gpu = 209, invalid_sourc
 inline constexpr int device_multiprocessor_count = 16, device_major = 75, device_minor = 76;
 inline constexpr int device_max_shared_bytes_opt_in = 97, device_has_memory_pools = 115;
 inline constexpr int function_static_shared_bytes = 1, function_max_dynamic_shared_bytes = 8;
-inline constexpr int function_ptx_version = 5, launch_programmatic_serialization = 6;
+inline constexpr int function_ptx_version = 5;
+inline constexpr int launch_cluster_dimension = 4, launch_programmatic_serialization = 6;
 inline constexpr int pointer_memory_type = 2, pointer_device_ordinal = 9, memory_type_device = 2;
 inline constexpr int pool_release_threshold = 4, allocation_pinned = 1, location_device = 1;
 inline constexpr unsigned stream_non_blocking = 1, event_disable_timing = 2;

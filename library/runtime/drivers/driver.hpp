@@ -18,7 +18,7 @@ struct DeviceFacts {
 };
 
 struct Launch {
-  std::uint32_t blocks, threads, shared_bytes;
+  std::uint32_t blocks, threads, shared_bytes, cluster;
   const void* arguments;
   std::size_t argument_bytes;
 };

@@ -359,8 +359,13 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned blocks, unsigned, unsigned, 
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** parameters,
                           void** extra) {
-  DEMAND(config->numAttrs == 1 && config->attrs->value.programmaticStreamSerializationAllowed == 1);
+  DEMAND(config->numAttrs <= 2 && config->attrs->value.programmaticStreamSerializationAllowed == 1);
   DEMAND(config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  if (config->numAttrs == 2) {
+    const auto& cluster = config->attrs[1].value.clusterDim;
+    DEMAND(config->attrs[1].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+    DEMAND(config->gridDimX % cluster.x == 0 && cluster.y == 1 && cluster.z == 1);
+  }
   ++mock_overlapping_launches;
   return cuLaunchKernel(handle, config->gridDimX, config->gridDimY, config->gridDimZ,
                         config->blockDimX, config->blockDimY, config->blockDimZ,

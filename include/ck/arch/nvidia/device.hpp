@@ -91,11 +91,12 @@ CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
     Vector<unsigned, ceil_div<int>(sizeof(V), 4)> x;
     if constexpr (sizeof(V) < 4) x[0] = bit_cast<typename Raw<sizeof(V)>::type>(value);
     if constexpr (sizeof(V) >= 4) x = bit_cast<decltype(x)>(value);
+    // clang-format off
 #define CK_STORE(bytes, form, words, ...)                                                \
   if constexpr (sizeof(V) == bytes)                                                      \
-  asm volatile(CK_ACCESS_IF("st.global." form " [%[at]], " words)::__VA_ARGS__, CK_PLACE \
-               : "memor"                                                                 \
-                 "y")
+  asm volatile(CK_ACCESS_IF("st.global." form " [%[at]], " words) \
+               : : __VA_ARGS__, CK_PLACE : "memory")
+    // clang-format on
     CK_STORE(1, "u8", "%0", "r"(x[0]));
     CK_STORE(2, "u16", "%0", "r"(x[0]));
     CK_STORE(4, "u32", "%0", "r"(x[0]));

@@ -5,6 +5,27 @@
 
 namespace ck::arch {
 
+// True in one lane of a whole wave. Behind this, and not behind a test of the lane's index, ptxas
+// keeps a copy's operands in the uniform registers that the engine reads.
+CK_INLINE bool elected() {
+  unsigned chosen;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+               : "=r"(chosen));
+  return chosen;
+}
+
+// The workgroups that were launched as one cluster, and this one's place among them.
+CK_INLINE int cluster_size() { return __nvvm_read_ptx_sreg_cluster_nctarank(); }
+CK_INLINE int cluster_rank() { return __nvvm_read_ptx_sreg_cluster_ctarank(); }
+
+// For all threads of a cluster. After it, they may signal each other's new phase barriers.
+CK_INLINE void cluster_barrier() {
+  asm volatile(
+      "fence.mbarrier_init.release.cluster;\n"
+      "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+          : "memory");
+}
+
 // A phase ends when `count` threads have arrived and every byte that they announced has landed.
 struct PhaseBarrier {
   static constexpr int bytes = 8;
@@ -18,6 +39,15 @@ struct PhaseBarrier {
   CK_INLINE void arrive() const {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(state))
                  : "memory");
+  }
+
+  // At this barrier's like in a workgroup of the cluster.
+  CK_INLINE void arrive_in(int rank) const {
+    asm volatile(
+        "{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;\n"
+        "mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(shared_address(state)),
+        "r"(rank)
+        : "memory");
   }
 
   CK_INLINE void arrive_expecting(int copy_bytes) const {
@@ -38,37 +68,47 @@ struct PhaseBarrier {
   }
 };
 
+// A copy that signals `barrier`. A shared one also goes to the same places in the other workgroup
+// of a pair.
+struct Landing {
+  PhaseBarrier barrier;
+  bool shared = false;
+
+  CK_INLINE Landing(PhaseBarrier barrier, bool shared = false) : barrier(barrier), shared(shared) {}
+};
+
+// clang-format off
+#define CK_COPY(shape, sharing, operands, ...)                                                  \
+  asm volatile("cp.async.bulk.tensor." shape ".mbarrier::complete_tx::bytes" sharing            \
+               " [%0], [%1, " operands ";"                                                      \
+               :: "r"(shared_address(to)), "l"(map), "r"(shared_address(landed.barrier.state)), \
+                  "h"((unsigned short)0b11), __VA_ARGS__ : "memory")
+#define CK_EITHER_COPY(shape, operands, ...)                                            \
+  if (landed.shared) CK_COPY(shape, ".multicast::cluster", operands ", %3", __VA_ARGS__); \
+  else CK_COPY(shape, "", operands, __VA_ARGS__)
+// clang-format on
+
 // Copies the box of `map` whose corner is (x, y, z, w). What lies outside the tensor reads as zero.
-CK_INLINE void copy_box(Shared to, const void* map, PhaseBarrier landed, int x, int y, int z,
-                        int w) {
-  asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%3, %4, %5, %6}], [%2];" ::"r"(shared_address(to)),
-      "l"(map), "r"(shared_address(landed.state)), "r"(x), "r"(y), "r"(z), "r"(w)
-      : "memory");
+CK_INLINE void copy_box(Shared to, const void* map, Landing landed, int x, int y, int z, int w) {
+  CK_EITHER_COPY("4d.shared::cluster.global", "{%4, %5, %6, %7}], [%2]", "r"(x), "r"(y), "r"(z),
+                 "r"(w));
 }
 
 // The same for a map of five axes.
-CK_INLINE void copy_box(Shared to, const void* map, PhaseBarrier landed, const int (&at)[5]) {
-  asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];" ::"r"(shared_address(to)),
-      "l"(map), "r"(shared_address(landed.state)), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
-      "r"(at[4])
-      : "memory");
+CK_INLINE void copy_box(Shared to, const void* map, Landing landed, const int (&at)[5]) {
+  CK_EITHER_COPY("5d.shared::cluster.global", "{%4, %5, %6, %7, %8}], [%2]", "r"(at[0]), "r"(at[1]),
+                 "r"(at[2]), "r"(at[3]), "r"(at[4]));
 }
 
 // For a map of an image (c, w, h, n) as windows: copies channels of the pixels that follow `at`,
 // each moved by (right, down).
-CK_INLINE void copy_pixels(Shared to, const void* map, PhaseBarrier landed, const int (&at)[4],
+CK_INLINE void copy_pixels(Shared to, const void* map, Landing landed, const int (&at)[4],
                            unsigned short right, unsigned short down) {
-  asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
-      " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(shared_address(to)),
-      "l"(map), "r"(shared_address(landed.state)), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]),
-      "h"(right), "h"(down)
-      : "memory");
+  CK_EITHER_COPY("4d.shared::cluster.global.im2col", "{%4, %5, %6, %7}], [%2], {%8, %9}",
+                 "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "h"(right), "h"(down));
 }
+#undef CK_EITHER_COPY
+#undef CK_COPY
 
 CK_INLINE void prefetch_map(const void* map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(map));

@@ -36,6 +36,7 @@ __all__ = [
     "normalize",
     "reduce",
     "rmsnorm",
+    "rotary",
     "softmax",
 ]
 
@@ -971,6 +972,41 @@ def rmsnorm(
         _check.real('eps', eps),
     )
     _result: ArrayT = _run((_RMSNORM, _values, device, instance, None), [out, x, gamma])
+    return _result
+
+
+_ROTARY = Op(
+    name='rotary',
+    operands=('out', 'x', 'cos', 'sin'),
+    required=('x', 'cos', 'sin'),
+    written=('out',),
+    results=('out',),
+)
+
+
+def rotary(
+    x: ArrayT,
+    cos: Array,
+    sin: Array,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    instance: InstanceLike = None,
+) -> ArrayT:
+    """Returns `x * cos + turned * sin`, where `turned` is minus the second half of a row, and
+    then its first.
+
+    That is the form of Llama and GPT-NeoX. The second half of an odd row is the longer one.
+
+    Args:
+        x: (..., n).
+        cos: Broadcasts to the result; of the type of `x`.
+        sin: Broadcasts to the result; of the type of `x`.
+        out: (..., n); of the type of `x`.
+    """
+    if _hasattr(x, 'requires_grad') and _routing.is_recorded(out, x, cos, sin):
+        return _routing.as_operator('rotary', x=x, cos=cos, sin=sin, out=out, device=device, instance=instance)  # type: ignore[no-any-return]
+    _result: ArrayT = _run((_ROTARY, (), device, instance, None), [out, x, cos, sin])
     return _result
 
 

@@ -14,19 +14,13 @@ import torch
 from ck_kernels import _on_demand, ops
 from ck_kernels._arrays.torch_kind import is_making_a_graph
 from ck_kernels._errors import ArgumentError, NotBuiltError, suggestion
-from ck_kernels.torch import gradients, interception, mapping, operators
+from ck_kernels.torch import gradients, interception, mapping, operators, replay
 from ck_kernels.torch.calls import Call, Tensor, aligned
-from ck_kernels.torch.replay import Replay, key_of
 from ck_kernels.torch.reports import FallbackWarning, Report
 
 Missing = Literal["warn", "error", "build"]
 
 _NAMES: Final = {op: str(op.overloadpacket) for op in mapping.TABLE}
-# A replay takes about 4 kB. Past this many, all are forgotten, which costs each one slow call.
-_MAX_REPLAYS: Final = 2048
-_replays: Final[dict[Hashable, Replay]] = {}
-_count_modes: Final = torch._C._len_torch_dispatch_stack
-_forward_ad: Final = torch.autograd.forward_ad
 
 
 @contextlib.contextmanager
@@ -60,27 +54,19 @@ class Session:
         self._refusals: dict[Hashable, Exception] = {}  # explaining one reads files
 
     def __call__(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        key = key_of(op, args, kwargs)
-        # Whatever records ops or tangents must see the call.
-        unwatched = not _count_modes() and _forward_ad._current_level < 0
-        if unwatched and (replay := _replays.get(key)):
-            if (result := replay(args)) is None:
-                result = replay([*map(aligned, args)])
-            if result is not None:
-                self.report.served[_NAMES[op]] += 1
-                return result
+        key = replay.key_of(op, args, kwargs)
+        if (result := replay.again(key, args)) is not None:
+            self.report.served[_NAMES[op]] += 1
+            return result
         if refusal := self._refusals.get(key):
             return self.refuse(_NAMES[op], refusal)
 
         def run() -> Tensor:
-            given = [*map(aligned, args)] if unwatched else args
+            given = [*map(aligned, args)] if replay.is_unwatched() else args
             call = mapping.translate(op, given, kwargs)
             raw = getattr(ops, call.op)(**call.arguments)
             result = call.finish(raw)
-            if unwatched and (replay := Replay.of(call, given, raw, result)):
-                if len(_replays) >= _MAX_REPLAYS:
-                    _replays.clear()
-                _replays[key] = replay
+            replay.remember(key, call, given, raw, result)
             return result
 
         return self.attempt(_NAMES[op], run, key)

@@ -1,7 +1,7 @@
 """The backend "ck" of torch.compile.
 
 PyTorch traces the model under the interception of accelerate(), which puts our operators into its
-graphs. graph_passes.py then fuses them with their neighbours, and the graphs run as Python.
+graphs. graph_passes then fuses them with their neighbours, and the graphs run as Python.
 """
 
 from __future__ import annotations
@@ -97,8 +97,7 @@ def _open_session() -> Session | None:
 
 def _compile(module: Any, example_inputs: Sequence[Any]) -> Any:
     with interception.paused():
-        graph_passes.fuse(module.graph)
-    graph_passes.call_directly(module.graph)
+        graph_passes.rewrite(module.graph)
     module.recompile()
     return make_boxed_func(module.forward)
 

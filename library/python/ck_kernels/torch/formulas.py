@@ -80,6 +80,11 @@ def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
     return _scaled(functional.rms_norm(_wide(x), x.shape[-1:], eps=eps), gamma, None)
 
 
+def rotary(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    x, half = _wide(x), x.shape[-1] // 2
+    return x * cos + torch.cat([-x[..., half:], x[..., :half]], -1) * sin
+
+
 def normalize(
     x: Tensor,
     mean: Tensor,
@@ -163,6 +168,7 @@ FORMULAS: Final[dict[str, Callable[..., Any]]] = {
         softmax,
         layernorm,
         rmsnorm,
+        rotary,
         normalize,
         groupnorm,
         batchnorm,

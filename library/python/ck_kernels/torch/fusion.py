@@ -58,6 +58,10 @@ def rms_step_of(op: Any, args: Sequence[Any]) -> int | None:
     return place if (rest == [2], over_rows, is_epsilon, True)[place] else None
 
 
+def gate(x: Any, y: Any) -> Call:
+    return Call("elementwise", {"function": "silu_multiply", "x": x, "y": y})
+
+
 def fused(call: Call, step: str, other: Any = None) -> Call | None:
     """The one call that does `call` and then the step, if there is one.
 

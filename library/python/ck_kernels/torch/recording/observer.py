@@ -15,8 +15,10 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from ck_kernels.torch import fusion, gradients, interception, mapping
 from ck_kernels.torch.calls import Call, Tensor
 
-_COPIES: Final = (torch.ops.aten.clone.default,)  # which the backend sees through
-_CASTS: Final = (torch.ops.aten._to_copy.default, torch.ops.aten.to.dtype)
+_aten: Final = torch.ops.aten
+_COPIES: Final = (_aten.clone.default,)  # which the backend sees through
+_CASTS: Final = (_aten._to_copy.default, _aten.to.dtype)
+_IDIOM_STEPS: Final = (_aten.silu.default, _aten.neg.default, _aten.cat.default, _aten.mul.Tensor)
 
 
 class Origin(enum.IntEnum):
@@ -74,6 +76,8 @@ class Observer:
         self._widened: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         # The results of the steps of an RMS norm: the step's place, and the norm's input.
         self._rms: weakref.WeakKeyDictionary[Any, tuple[int, Tensor]] = weakref.WeakKeyDictionary()
+        # The op that made each result of a step of another idiom.
+        self._steps: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         self._for_backward: dict[tuple[str, bool], _Translation] = {}
 
     def served(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], result: Any) -> None:
@@ -94,6 +98,7 @@ class Observer:
         inputs = tensors_in(args)
         step = fusion.step_of(op, args, kwargs)
         self.follow_rms_norm(op, args, result)
+        self.follow_idioms(op, inputs, origin, result)
         for tensor, call in read:
             if op in _COPIES:
                 self._found(call, origin, result)
@@ -122,6 +127,22 @@ class Observer:
             self._rms[after] = place, earlier[1]
             if op is fusion.RMS_STEPS[-1]:
                 self.own(Call("rmsnorm", {"x": earlier[1]}))
+
+    def follow_idioms(self, op: Any, inputs: list[Tensor], origin: Origin, result: Any) -> None:
+        """The backend makes one call of a product with a SiLU, or with halves turned about."""
+        if op not in _IDIOM_STEPS or not tensors_in(result) or not result.is_floating_point():
+            return
+        earlier = {self._steps.get(each.untyped_storage()) for each in inputs}
+        if op is not _aten.mul.Tensor:
+            if op is not _aten.cat.default or (len(inputs) == 2 and _aten.neg.default in earlier):
+                self._steps[result.untyped_storage()] = op
+        elif len(inputs) == 2:
+            with _unobserved():
+                x = _on_meta(result).detach()
+            if _aten.silu.default in earlier:
+                self._found(fusion.gate(x, x), origin, None)
+            if _aten.cat.default in earlier and x.dtype != torch.float64:
+                self._found(Call("rotary", {"x": x, "cos": x, "sin": x}), origin, None)
 
     def own(self, call: Call) -> None:
         """For a call that the model makes itself."""

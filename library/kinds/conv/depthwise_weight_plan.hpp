@@ -1,0 +1,93 @@
+// Fits and launches the weight gradient of a depthwise convolution, for the tiles that sum it
+// directly. Its parts are those of a product of channels by taps.
+#pragma once
+
+#include "kinds/conv/weight_plan.hpp"
+
+namespace ck::conv_kind {
+
+class DepthwiseWeightPlan {
+ public:
+  DepthwiseWeightPlan(const Problem& conv, const Facts& facts, const Gpu& gpu)
+      : conv_(conv), facts_(facts), image_(Input::x(conv)), gradient_(Input::dy(conv)) {
+    const index_t taps = index_t(volume(conv.filter_size)), across = conv.filter_size[2];
+    products_ = {1, conv.groups, taps, 0,
+                 image_.bytes(facts.a_bits) + gradient_.bytes(facts.a_bits)};
+    const index_t row_groups = ceil_div(across, facts.taps), groups = taps / across * row_groups;
+    fit_ = prepare(groups);
+    if (fit_.rejection) return;
+    products_.gathered_results = ceil_div(conv.groups * taps, WeightGather::run);
+
+    // Eight runs are a line of the cache.
+    const index_t all_runs = ceil_div(conv.groups, chunk_elements(facts.a_bits));
+    const index_t blocks = ceil_div(all_runs, min(facts.threads / groups, 8));
+    const index_t runs = ceil_div(all_runs, blocks), lanes = facts.threads / (runs * groups);
+    const index_t strips = ceil_div(conv.output_size[2], facts.items);
+    const auto count =
+        index_t(conv.batch * volume(conv.output_size) / conv.output_size[2] * strips);
+    shares_ = {Divisor::of(blocks),
+               Divisor::of(runs),
+               Divisor::of(groups),
+               Divisor::of(row_groups),
+               Divisor::of(strips),
+               lanes,
+               count};
+    const index_t wanted = max(facts.resident * gpu.compute_units / blocks, 1);
+    const index_t turns = ceil_div(ceil_div(count, wanted), lanes);
+    schedule_ = {{}, ceil_div(count, turns * lanes), turns * lanes};
+    Costs work;
+    work.spread(double(blocks) * schedule_.parts, turns, facts.resident, gpu);
+    work.move(products_.bytes);
+    work.loaded_mb = float(1e-6 * chunk_bytes * facts.items * count * all_runs * groups);
+    work.unaligned_step = work.task_step * (all_runs % 8 != 0);
+    work.scattered_task = work.task * lanes;
+    facts.add_other_launches(work, products_, schedule_.parts);
+    fit_ = launchable(double(blocks) * schedule_.parts, facts.threads) ? facts.costs.of_work(work)
+                                                                       : too_many_blocks;
+  }
+
+  Fit fit() const { return fit_; }
+
+  void launch(Launcher& launcher) {
+    Repacker repacker(launcher, facts_.threads);
+    image_.repack(repacker, facts_.a_bits);
+    gradient_.repack(repacker, facts_.a_bits);
+    ConvWeightLaunch record{image_.operand, gradient_.operand, Input::w(conv_).operand,
+                            forward_window(conv_, 1), forward_extent(conv_, 1)};
+    record.gather = weight_gather(conv_, 1, 1);
+    record.direct = shares_;
+    repacker.launch(record, record.repacking);
+    facts_.launch(launcher, {index_t(shares_.blocks.value) * schedule_.parts, facts_.threads},
+                  record, record.split, products_, schedule_);
+  }
+
+ private:
+  Fit prepare(index_t groups) {
+    if (conv_.in_channels != 1 || conv_.out_channels != 1)
+      return rejected("a group does not have one channel and one filter");
+    if (conv_.batch == 0) return rejected("the batch is empty");
+    if (facts_.slides && (conv_.stride[2] != 1 || conv_.dilation[2] != 1))
+      return rejected("neighbouring windows are not one tap apart");
+    if (groups > facts_.threads ||
+        double(products_.n + WeightGather::run) * conv_.groups > index_limit)
+      return rejected("the filter has too many taps");
+    Input* const inputs[] = {&image_, &gradient_};
+    for (Input* input : inputs) {
+      // Lines are whole pixels.
+      input->channels = input->groups, input->groups = 1;
+      const Fit verdict = input->prepare(facts_, products_.copies);
+      if (verdict.rejection) return verdict;
+    }
+    return {};
+  }
+
+  const Problem& conv_;
+  const Facts& facts_;
+  Input image_, gradient_;
+  Products products_;
+  TapShares shares_;
+  Schedule schedule_;
+  Fit fit_;
+};
+
+}  // namespace ck::conv_kind
