@@ -70,15 +70,13 @@ def fit(calls: Sequence[Call]) -> Figures:
 
 
 def regrets(figures: Figures, calls: Sequence[Call]) -> list[float]:
-    """For each call, how much longer the tile that the figures choose takes than the best."""
+    """How much longer the figures' choice takes than the best, in each call that they cover."""
     found = []
-    for call in calls:
+    for call in (each for each in calls if each.keys() <= figures.keys()):
         estimates = {
             tile: sum(each.work[name] * value for name, value in figures[tile].items())
             for tile, each in call.items()
-            if tile in figures
         }
-        if estimates:
-            chosen = call[min(estimates, key=estimates.__getitem__)]
-            found.append(chosen.seconds / min(each.seconds for each in call.values()) - 1)
+        chosen = call[min(estimates, key=estimates.__getitem__)]
+        found.append(chosen.seconds / min(each.seconds for each in call.values()) - 1)
     return found

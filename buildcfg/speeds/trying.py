@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -55,7 +56,7 @@ def find_gpu() -> tuple[ck.Device, dict[str, int]]:
 
 
 def measure(problem: Problem) -> Call:
-    instances = _instances(problem.op, problem.dtype)
+    instances = [i for i in _instances(problem.op, problem.dtype) if i.layout == problem.layout]
     arguments = problem.arguments(partial(random_tensor, problem.dtype)) if instances else {}
     calls: dict[str, tuple[Callable[[], Any], dict[str, float]]] = {}
     for each, call, work in takers(problem.op, arguments, instances):
@@ -77,10 +78,14 @@ def measured(dtypes: dict[str, int], seconds: float) -> Iterator[Call]:
         for stream in [random_problems(dtype, convolutions=share > 1)] * share
     ]
     leave_default_stream()
-    end = time.monotonic() + seconds
+    end, most_kept = time.monotonic() + seconds, torch.cuda.mem_get_info()[0] // 4
     for stream in itertools.cycle(streams):
         if time.monotonic() > end:
             return
+        # PyTorch keeps the memory of past graphs, and would leave none for our workspaces.
+        if torch.cuda.memory_reserved() > most_kept:
+            gc.collect()
+            torch.cuda.empty_cache()
         try:
             call = measure(next(stream))
         except torch.OutOfMemoryError:

@@ -18,6 +18,8 @@ def verdict(calls: Sequence[Call]) -> str:
     """Of figures that were fitted without the calls that judge them."""
     seen = [call for at, call in enumerate(calls) if at % _HELD_OUT]
     behind = regrets(fit(seen), calls[::_HELD_OUT])
+    if not behind:
+        return "too few problems were timed to hold some out and judge the figures"
     return (
         f"on {len(behind):,} held-out problems, the chosen tile is behind the best by "
         f"{statistics.mean(behind):.1%} on average, and by {max(behind):.0%} at worst"

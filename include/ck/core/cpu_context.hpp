@@ -37,19 +37,26 @@ struct Standardization {
   double scale;
 };
 
-// to[row, column] = the sum over the taps of x[offsets[tap] + row * x_stride + column] times
-// weights[tap, column]. The rows of `to` have no gaps. Up to 15 values past the end of each array
-// are touched.
+struct Tap {
+  index_t x, weight;  // offsets
+};
+
+// to[row * to_stride + column] = the sum over the taps of x[tap.x + row * x_stride + column] times
+// weights[tap.weight + column]. Rows of under 16 columns are touched for that many, in order.
 template <class Real>
 struct TapSums {
   const Real* x;
   offset_t x_stride;
-  const index_t* offsets;
-  index_t taps;
-  Block<const Real> weights;  // its column stride is zero or one
+  const Tap* taps;
+  index_t tap_count;
+  const Real* weights;
+  bool uniform;  // all columns have the weights of the first
   Real* to;
+  offset_t to_stride;
   index_t rows, columns;
-  Block<const char> soon[2] = {};  // of the same shape, to be fetched into the cache meanwhile
+  const Real* bias = nullptr;  // of each column. Only with it, `relu` counts
+  bool relu = false;
+  Block<const char> soon[3] = {};  // of the same shape, to be fetched into the cache meanwhile
 };
 
 // Loops over contiguous values, unless they take a Block. `to` may be the very same span as an

@@ -38,6 +38,14 @@ CK_INLINE Block<To> block_cast(const Block<From>& block) {
   return {static_cast<To*>(block.data), block.row_stride, block.column_stride};
 }
 
+// From `offset` elements on.
+template <class Element>
+CK_INLINE Block<const char> in_bytes(const Block<const Element>& block, offset_t offset) {
+  constexpr offset_t size = sizeof(Element);
+  return {reinterpret_cast<const char*>(block.data) + offset * size, block.row_stride * size,
+          block.column_stride * size};
+}
+
 // Calls body(index, scratch) for [0, count), on the runtime's threads.
 template <class Body>
 void for_each_task(Context& context, offset_t count, offset_t scratch_bytes, const Body& body) {

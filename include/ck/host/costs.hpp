@@ -9,10 +9,11 @@ namespace ck::host {
 // A compute unit runs its tasks in rounds of as many as are resident. Waits cost once in a round,
 // and arithmetic for each task of the busiest unit. Each figure is in nanoseconds.
 // clang-format off
-#define CK_COST_FIGURES(X)                                                                \
-  X(start) X(round) X(round_step) X(task) X(task_step) X(unaligned_step) X(window_step)   \
-  X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb) X(result_mb) X(spaced_mb)     \
-  X(finish) X(finish_mb) X(finish_scattered_mb) X(repack) X(repack_mb) X(gathered_mb)
+#define CK_COST_FIGURES(X)                                                                     \
+  X(start) X(round) X(round_step) X(task) X(task_step) X(unaligned_step) X(ragged_step)        \
+  X(window_step) X(crowded_step) X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb)     \
+  X(result_mb) X(spaced_mb) X(finish) X(finish_mb) X(finish_scattered_mb) X(repack)            \
+  X(repack_mb) X(gathered_mb)
 // clang-format on
 
 struct Costs {

@@ -17,11 +17,17 @@ struct Products {
   bool may_split;
   // If not zero, there is a second launch even for one part, and it has this many results.
   index_t gathered_results = 0;
-  bool windows = false;  // the terms are of several taps
-  bool spaced = false;   // each product's results lie among the others'
-  int unaligned = 0;     // the operands whose lines straddle those of the cache
+  bool windows = false;   // the terms are of several taps
+  bool spaced = false;    // each product's results lie among the others'
+  int unaligned = 0;      // the operands whose lines straddle those of the cache
+  int ragged = 0;         // and those whose lines even straddle its sectors of 32 bytes
+  index_t longest = 0;    // the terms of the longest product, if `k` is only their mean
+  double b_bytes = 1e18;  // if they are few, all tiles wait for the same lines of the cache
 
-  void count_lines(offset_t stride, int bits) { unaligned += stride * bits % 1024 != 0; }
+  void count_lines(offset_t stride, int bits) {
+    unaligned += stride * bits % 1024 != 0;
+    ragged += stride * bits % 256 != 0;
+  }
 };
 
 // Into how many parts the sums are cut, of how many terms.
@@ -168,8 +174,12 @@ struct ProductFacts {
     const double columns = double(products.n) * ceil_div(products.m, tile_m);
     Costs work;
     work.spread(tiles * parts, steps, resident, gpu);
+    const auto longest = float(ceil_div(products.longest, step()) / parts);
+    work.task_step = max(work.task_step, longest), work.round_step = max(work.round_step, longest);
     work.move(products.bytes);
     work.unaligned_step = work.task_step * products.unaligned;
+    work.ragged_step = work.task_step * products.ragged;
+    work.crowded_step = work.task_step * float(4096 / max(products.b_bytes, 4096.0));
     work.window_step = work.task_step * products.windows;
     work.result_mb = float(1e-6 / 8 * products.matrices * products.m * products.n * output_bits);
     work.spaced_mb = work.result_mb * products.spaced;

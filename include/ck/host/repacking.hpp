@@ -19,8 +19,10 @@ struct Lines {
   index_t length;
   offset_t element_stride;
   Axis axes[most_axes];  // the outermost first. One that is left out has length zero
+  // The copy's lines are multiples of this many chunks. Odd ones load at half the speed on sm_90a.
+  int chunks = 1;
 
-  index_t padded_length() const { return round_up(length, chunk_elements(bits)); }
+  index_t padded_length() const { return round_up(length, chunks * chunk_elements(bits)); }
 
   double copy_bytes() const {
     double bytes = double(padded_length()) * bits / 8;

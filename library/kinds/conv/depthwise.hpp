@@ -74,7 +74,7 @@ class Depthwise {
   };
 
   struct Tables {
-    index_t offsets[max_taps];
+    Tap taps[max_taps];
     Box boxes[max_taps];
   };
 
@@ -114,8 +114,9 @@ class Depthwise {
     for (index_t tap = 0; tap < taps_; ++tap) {
       const TermRun run = kernel_.order.run(all, tap);
       const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
-      tables.offsets[tap] =
-          start_of(z.strand, y.strand, x.strand) + y.shift * line + x.shift * pitch();
+      tables.taps[tap] = {
+          start_of(z.strand, y.strand, x.strand) + y.shift * line + x.shift * pitch(),
+          tap * channels_};
       const offset_t group = item.channels.first * kernel_.group_stride;
       copy(context,
            Block<const T>{weight_block<const T>(conv_.weight, group, run).data, 0,
@@ -164,15 +165,16 @@ class Depthwise {
                box->columns, channels);
         }
         if (row < 0) continue;
-        sum_taps({scratch.patch + row * line,
-                  pitch(),
-                  tables.offsets,
-                  taps_,
-                  {scratch.weights, channels_, 1},
-                  scratch.sums,
-                  width,
-                  channels,
-                  {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
+        sum_taps({.x = scratch.patch + row * line,
+                  .x_stride = pitch(),
+                  .taps = tables.taps,
+                  .tap_count = taps_,
+                  .weights = scratch.weights,
+                  .to = scratch.sums,
+                  .to_stride = channels,
+                  .rows = width,
+                  .columns = channels,
+                  .soon = {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
         finish({pixel + row * width, width}, item.channels, scratch);
       }
     } else {
@@ -181,24 +183,19 @@ class Depthwise {
           copy(context, Block<const T>{image + box->from, down, along},
                Block<Real>{scratch.patch + box->to, line, 1}, box->rows, box->columns);
         }
-        sum_taps({scratch.patch,
-                  line,
-                  tables.offsets,
-                  taps_,
-                  {scratch.weights + channel, channels_, 0},
-                  scratch.sums + channel * pixels,
-                  item.rows.count,
-                  width});
+        sum_taps({.x = scratch.patch,
+                  .x_stride = line,
+                  .taps = tables.taps,
+                  .tap_count = taps_,
+                  .weights = scratch.weights + channel,
+                  .uniform = true,
+                  .to = scratch.sums + channel * pixels,
+                  .to_stride = width,
+                  .rows = item.rows.count,
+                  .columns = width});
       }
       finish(item.channels, {pixel, pixels}, scratch);
     }
-  }
-
-  template <class Element>
-  static Block<const char> in_bytes(const Block<const Element>& block, offset_t offset) {
-    constexpr offset_t size = sizeof(Element);
-    return {reinterpret_cast<const char*>(block.data) + offset * size, block.row_stride * size,
-            block.column_stride * size};
   }
 
   void finish(Range rows, Range columns, const Scratch& scratch) const {

@@ -29,9 +29,11 @@ class Plan {
                   : by_images_      ? conv_.batch
                                     : conv_.groups) {
     offset_t pixels = by_images_ ? 1 : conv_.batch;
+    int64_t longest = 1;  // the taps of a phase
     for (int axis = 0; axis < 3; ++axis) {
       const index_t stride = forward_ ? 1 : conv_.stride[axis];
       phases_[axis] = min(stride, result_.size[axis]);
+      longest *= ceil_div(conv_.filter_size[axis], stride);
       pixels *= widest_ = ceil_div(result_.size[axis], stride);
     }
     const offset_t phases = volume(phases_), terms = summed_ * volume(conv_.filter_size);
@@ -46,6 +48,8 @@ class Plan {
         facts.splits && phases == 1};
     fold_.count(products_.copies);
     products_.windows = volume(conv_.filter_size) > 1;
+    products_.b_bytes = filter_.bytes(facts.a_bits);
+    products_.longest = index_t(min(double(longest) * summed_, double(index_limit)));
     products_.spaced = phases > 1;
     image_.count_lines(products_, facts);
     filter_.count_lines(products_, facts);
@@ -60,7 +64,12 @@ class Plan {
 
   Fit fit() const {
     if (refusal_.rejection) return refusal_;
-    return facts_.group_width ? direct_fit() : facts_.schedule(products_, gpu_).fit;
+    Fit fit = facts_.group_width ? direct_fit() : facts_.schedule(products_, gpu_).fit;
+    // An image of one channel or pixel has both layouts. The result's is the one to take: a tile is
+    // up to ten times slower to store the other.
+    const bool planes = magnitude(result_.operand.view.stride[1]) > 1;
+    if (facts_.layout != planes) fit.cost *= 16;
+    return fit;
   }
 
   void launch(Launcher& launcher) {

@@ -38,7 +38,8 @@ SKEWED = Window((2, 2, 5), stride=(2, 2, 1), padding=(1, 1, 1), dilation=(1, 2, 
 HALVING = Window((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))
 SPREAD = Window((3, 3, 3), padding=(2, 2, 2), dilation=(2, 2, 2))
 STEM = Window((1, 7, 7), stride=(1, 2, 2), padding=(0, 3, 3))
-LARGE = Window((1, 2, 9), padding=(0, 1, 4))
+LARGE = Window((1, 7, 7), padding=(0, 3, 3))
+LONG = Window((1, 2, 9), padding=(0, 1, 4))
 SKIPPING = Window((1, 1, 1), stride=(2, 2, 2))
 
 
@@ -111,7 +112,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     if subject.facts.get("group_width") and of_weights:
         slides = subject.facts.get("slides")
         yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
-        yield exact(LARGE, 9, 1, 1, SCATTERED, groups=11)
+        yield exact(LONG, 9, 1, 1, SCATTERED, groups=11)
         if not small:
             yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
         return

@@ -163,12 +163,12 @@ CK_INLINE void for_each_inside(const ConvArguments& conv, const index_t (&tap)[3
   }
 }
 
-// With a few channels, as in a first layer, a tap is too short for vectors. But a row of the filter
-// meets one run of the input, if that is dense.
+// With few channels, a tap is too short a copy. But a row of the filter meets one run of the input,
+// if that is dense.
 CK_INLINE bool has_dense_rows(const Terms& order) {
   const ConvArguments& conv = order.conv;
   const offset_t* stride = conv.input.stride;
-  return order.channels_inside && conv.in_channels < 8 && conv.filter_size[2] > 2 &&
+  return order.channels_inside && conv.in_channels <= 64 && conv.filter_size[2] > 2 &&
          conv.dilation[2] == 1 && stride[1] == 1 && stride[4] == conv.in_channels;
 }
 

@@ -69,7 +69,8 @@ struct Factor {
             along_rows ? x.column_stride : x.row_stride,
             {{x.outer_stride ? gemm.batch / gemm.batch_inner : 1, x.outer_stride},
              {x.inner_stride ? gemm.batch_inner : 1, x.inner_stride},
-             {count, along_rows ? x.row_stride : x.column_stride}}};
+             {count, along_rows ? x.row_stride : x.column_stride}},
+            length * offset_t(bits) >= 8 << 10 ? 8 : 2};
   }
 
   // Why the tile cannot load it as it lies.
@@ -142,6 +143,7 @@ class Plan {
       products_.count_lines(repacked_[i] ? lines.padded_length() : lines.axes[2].stride,
                             factor.bits);
     }
+    products_.b_bytes = factors_[1].lines(gemm).copy_bytes();
   }
 
   Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }

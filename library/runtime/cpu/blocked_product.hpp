@@ -79,7 +79,10 @@ class BlockedProduct {
     const offset_t m = transposed_ ? product_.n : product_.m;
     const offset_t n = transposed_ ? product_.m : product_.n;
     const int part_columns = max_part_columns * (product_.tile == Tile::flat ? 4 : 1);
-    const int part_rows = max_part_rows / (product_.tile == Tile::flat ? 4 : 1);
+    // A narrow part may be taller, and then packs b less often.
+    const int part_rows = product_.tile == Tile::flat ? max_part_rows / 4
+                          : n <= max_part_columns / 4 ? max_part_rows * 4
+                                                      : max_part_rows;
     Partition parts{{m, block_.row_step, ceil_div<offset_t>(m, part_rows)},
                     {n, block_.column_step, ceil_div<offset_t>(n, part_columns)},
                     product_.entries};

@@ -43,7 +43,7 @@ struct Int8Quads {
 // Two by two squares of sums, in AMX's registers.
 template <bool Integers>
 class SquareTile {
-  static constexpr int side = 16, block_columns = 64, block_depth = 256;
+  static constexpr int side = 16, block_columns = 64, block_depth = 512;
   static constexpr int a_stride = block_depth + side, b_stride = block_columns + side;
 
  public:
