@@ -19,22 +19,26 @@ def stored_somehow(random, shape):
     return whole[tuple(slice(None, None, step) for step in steps)]
 
 
+def some_window(random, dims, groups):
+    """Half of the axes are pointwise, so that they can be joined."""
+    plain = random.random(dims) < 0.5
+    taps, stride, dilation = np.where(plain, 1, random.integers(1, 5, (3, dims)))
+    padding = np.where(plain, 0, random.integers(0, 6, dims))
+    smallest = np.maximum(dilation * (taps - 1) + 1 - 2 * padding, 1)
+    size = smallest + random.integers(0, (90, 20, 6)[dims - 1], dims)
+    window = {"stride": stride, "padding": padding, "dilation": dilation}
+    options = {name: tuple(map(int, value)) for name, value in window.items()}
+    options["groups"] = int(groups)
+    return taps, size, options
+
+
 @pytest.mark.parametrize("dims", [1, 2, 3])
 @pytest.mark.parametrize("seed", range(4))
 def test_convolutions_of_any_geometry(ck, dims, seed):
     random = np.random.default_rng([dims, seed])
     for _ in range(15):
         groups, c, k = random.choice([(1, 3, 18), (1, 33, 2), (2, 9, 5), (9, 1, 1), (3, 1, 2)])
-        # Half of the axes are pointwise, so that they can be joined.
-        plain = random.random(dims) < 0.5
-        taps, stride, dilation = np.where(plain, 1, random.integers(1, 5, (3, dims)))
-        padding = np.where(plain, 0, random.integers(0, 6, dims))
-        smallest = np.maximum(dilation * (taps - 1) + 1 - 2 * padding, 1)
-        size = smallest + random.integers(0, (90, 20, 6)[dims - 1], dims)
-        window = {"stride": stride, "padding": padding, "dilation": dilation}
-        options = {name: tuple(map(int, value)) for name, value in window.items()}
-        options["groups"] = int(groups)
-
+        taps, size, options = some_window(random, dims, groups)
         x = stored_somehow(random, (2, groups * c, *size))
         w = stored_somehow(random, (groups * k, c, *taps))
         dy = stored_somehow(random, reference("conv_fwd")(x, w, **options).shape)
@@ -48,3 +52,32 @@ def test_convolutions_of_any_geometry(ck, dims, seed):
                 reference(name)(*arguments, **options),
                 f"{name}, x {x.shape} {x.strides}, w {w.shape} {w.strides}, {options}",
             )
+
+
+@pytest.mark.parametrize("dims", [1, 2, 3])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_depthwise_convolutions_in_place(ck, dims, dtype):
+    random = np.random.default_rng(dims)
+
+    def channels_last(batch, channels, *size):
+        """A part of a wider array, whose other channels must stay as they are."""
+        whole = random.integers(-3, 4, (batch, *size, channels + 3)).astype(dtype)
+        return np.moveaxis(whole[..., 1:-2], -1, 1)
+
+    for turn in range(20):
+        groups = int(random.integers(16, 50))
+        taps, size, options = some_window(random, dims, groups)
+        x, w = channels_last(2, groups, *size), stored_somehow(random, (groups, 1, *taps))
+        w, bias = w.astype(dtype), random.integers(-9, 9, 2 * groups).astype(dtype)[::2]
+        dy = channels_last(*reference("conv_fwd")(x, w, **options).shape)
+        options |= {"bias": bias, "relu": turn % 2 == 1} if turn % 3 else {}
+        for name, arguments, shape in [
+            ("conv_fwd", (x, w), dy.shape),
+            ("conv_bwd_data", (dy, w, x.shape), x.shape),
+        ]:
+            out = channels_last(*shape)
+            around = out.base[..., [0, -2, -1]]
+            getattr(ck, name)(*arguments, **options, out=out)
+            expected = reference(name)(*arguments, **options)
+            np.testing.assert_array_equal(out, expected, f"{name}, {x.shape}, {w.shape}, {options}")
+            np.testing.assert_array_equal(out.base[..., [0, -2, -1]], around)

@@ -11,6 +11,8 @@ from buildcfg.outputs.emit.index import index
 from buildcfg.outputs.emit.tree import pack_files
 from buildcfg.verify import Subject
 from buildcfg.verify.awkward import awkward_calls
+from buildcfg.verify.calls import Call
+from buildcfg.verify.library.kinds.conv.problems import SAME, convolution
 from tests.ops.dispatch import chosen, never_chosen
 from tests.runtime.conftest import MockDriver, mock_libraries  # noqa: F401
 from tests.simulator.architectures import GPUS, plan_of
@@ -32,7 +34,7 @@ def write_pack(plan, home, cpu_root):
 
 
 def survey(driver, chip, device):
-    """The ids that are listed, the problems that are refused, and the ids that are never chosen."""
+    """The listed ids, the problems that are refused or misled, and the ids never chosen."""
     mock = MockDriver(driver, [chip])
     if chip == "sm_90":  # as an H100 has
         mock.variable("compute_units").value = 132
@@ -44,6 +46,12 @@ def survey(driver, chip, device):
             except (ck.ArgumentError, ck.NotBuiltError) as error:
                 if not call.problem.may_be_refused:
                     refusals.append(f"{instance.id}: {error}")
+    # An image of one channel has both layouts, so the result's must decide.
+    for instance in {i.layout: i for i in ck.instances("conv2d_fwd", "fp16", device)}.values():
+        subject = Subject.of(instance)
+        call = Call(subject, convolution(subject, SAME, 2, (1, 73, 73), 1, 192))
+        if instance.layout not in (found := chosen(call, device)):
+            refusals.append(f"{found} is chosen for a {instance.layout} result")
     return {each.id for each in instances}, refusals, never_chosen(instances, device)
 
 

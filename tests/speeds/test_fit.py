@@ -43,6 +43,13 @@ def test_noisy_times_still_choose_well_on_other_calls():
     assert statistics.mean(regrets(swapped, unseen)) > 0.3
 
 
+def test_a_tile_that_only_held_out_calls_have_does_not_count_against_the_figures():
+    measured = list(calls(0))
+    for call in measured[::5]:
+        call["rare"] = Sample(1e-9, call["small"].work)
+    assert verdict(measured).startswith("too few problems")
+
+
 def test_what_it_writes_is_read_back(write):
     measured, problems = list(calls(0)), Problems()
     file = write(speeds_text("gfx942:xnack-", 'A "GPU"\n', measured), "speeds.toml")

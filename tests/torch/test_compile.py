@@ -4,7 +4,10 @@ import functools
 
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning"),
+    pytest.mark.usefixtures("accelerate"),  # in a checkout, its import registers the backend
+]
 
 
 def calls_of(monkeypatch):
@@ -95,6 +98,23 @@ def test_a_llama_layer_leaves_pytorch_nothing(torch, networks, place, monkeypatc
     assert calls.count(("rotary", None)) == 2
     assert calls[-1] == ("elementwise", "silu_multiply")
     assert set(ops_of_pytorch(torch, compiled, *inputs)) <= {"clone", "transpose", "view"}
+
+
+def test_attention_reads_repeated_heads_once(torch, networks):
+    def attend(q, k, v, repeat_k, repeat_v):
+        return torch.nn.functional.scaled_dot_product_attention(q, repeat_k(k), repeat_v(v))
+
+    def in_a_row(x):
+        return x[:, :, None].expand(-1, -1, 3, -1, -1).flatten(1, 2)
+
+    def in_turn(x):
+        return x[:, None].expand(-1, 3, -1, -1, -1).flatten(1, 2)
+
+    tensors = torch.randn(2, 6, 5, 8), *torch.randn(2, 2, 2, 7, 8)
+    for *ways, copies in ((in_a_row, in_a_row, 0), (in_turn, in_turn, 2), (in_a_row, in_turn, 2)):
+        compiled = torch.compile(attend, backend="ck")
+        networks.assert_near(compiled(*tensors, *ways), attend(*tensors, *ways))
+        assert ops_of_pytorch(torch, compiled, *tensors, *ways).count("clone") == copies
 
 
 def test_compile_takes_no_other_sum_for_a_rotation(torch, networks, monkeypatch):

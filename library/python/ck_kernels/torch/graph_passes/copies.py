@@ -61,7 +61,25 @@ def skip_copies_of_heads(node: Node) -> None:
         copy.replace_all_uses_with(turned)
     else:
         sources.pop("q", None)
+    k, v = (_repeated_heads(call.arguments[name]) for name in "kv")
+    if k and v and same(value_of(k).shape[:2], value_of(v).shape[:2]):
+        sources |= {"k": k, "v": v}
     make(node, call._replace(arguments=call.arguments | sources))
+
+
+def _repeated_heads(node: Node) -> Node | None:
+    """The tensor of which it has each head several times in a row."""
+    chain = [node]
+    for targets in (RESHAPES, _COPIES, [aten.expand.default], [aten.unsqueeze.default]):
+        if chain[-1].target not in targets:
+            return None
+        chain.append(chain[-1].args[0])
+    merged, _, expanded, single, source = value_of(chain)
+    if source.ndim != 4 or expanded.ndim != 5 or not same(source.stride()[-1:], [1]):
+        return None
+    (batch, heads, *rest), times = source.shape, expanded.shape[2]
+    wanted = ((single, (heads, 1)), (expanded, (heads, times)), (merged, (heads * times,)))
+    return chain[-1] if all(same(t.shape, (batch, *own, *rest)) for t, own in wanted) else None
 
 
 def drop_copies(graph: Any) -> None:
