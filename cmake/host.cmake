@@ -33,6 +33,14 @@ function(ck_export_only target map)
   target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${map}\"")
 endfunction()
 
+# For code in every wheel that holds no hot loop. An x86 CPU orders instructions itself, and
+# unshuffled and unpadded they compress better.
+set(CK_COMPACT_FLAGS "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(CK_COMPACT_FLAGS -fno-schedule-insns2 -fno-align-functions -fno-align-jumps -fno-align-labels
+    --param=vect-epilogues-nomask=0)
+endif()
+
 # See scripts/launch.sh for why sources are reached through the build folder.
 set(CK_SOURCE_LINKS "${PROJECT_BINARY_DIR}/source")
 set(CK_INCLUDE_DIR "${CK_SOURCE_LINKS}/include")

@@ -10,7 +10,7 @@ ck_bundle(ck-profiler profiler
 target_compile_features(ck-profiler PRIVATE cxx_std_20)
 target_compile_definitions(ck-profiler PRIVATE CK_PLATFORM_CPU=1)
 # None of its own code is timed, and it is in every cold build.
-target_compile_options(ck-profiler PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_options(ck-profiler PRIVATE $<$<CONFIG:Release>:-Os> ${CK_COMPACT_FLAGS})
 target_include_directories(ck-profiler PRIVATE
   "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/../runtime" "${CK_INCLUDE_DIR}")
 target_link_libraries(ck-profiler PRIVATE ck_kernels)

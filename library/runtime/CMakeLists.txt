@@ -36,6 +36,7 @@ set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/devices_bundle.cpp"
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/calls_bundle.cpp" PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
 
+target_compile_options(ck_kernels PRIVATE ${CK_COMPACT_FLAGS})
 target_compile_features(ck_kernels PRIVATE cxx_std_20)
 target_include_directories(ck_kernels PRIVATE
   "${CMAKE_CURRENT_SOURCE_DIR}" "${CK_INCLUDE_DIR}" "${CK_SOURCE_LINKS}/library")

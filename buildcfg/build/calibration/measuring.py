@@ -86,7 +86,7 @@ def measure_figures(bench: Bench, seconds: float) -> str:
     )
     print(f"measured {len(samples)} of {len(plan.units)} units", file=sys.stderr)
     rows = [
-        {"trait": trait, **{m: float(f"{v:.4g}") for m, v in zip(MEASURES, values, strict=True)}}
+        {"trait": trait, **{m: float(f"{v:.3g}") for m, v in zip(MEASURES, values, strict=True)}}
         for trait, values in sorted(factors.items())
     ]
     return json_records(

@@ -25,7 +25,8 @@ endif()
 set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 # They throw nothing and call nothing that does, and their tables would be in every wheel.
 list(APPEND loop_flags -fno-exceptions -fno-asynchronous-unwind-tables)
-set_source_files_properties(loops_baseline.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
+set_source_files_properties(loops_baseline.cpp PROPERTIES
+  COMPILE_OPTIONS "${loop_flags};${CK_COMPACT_FLAGS}")  # on x86-64, only old CPUs run these
 
 if(CK_HOST_IS_X86_64)
   target_sources(ck_cpu_host PRIVATE loops_avx2.cpp loops_avx512.cpp)

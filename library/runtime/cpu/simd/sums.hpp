@@ -35,12 +35,16 @@ class Sums {
       return;
     }
     index_t column = 0;
-    for (; column + 8 <= columns; column += 8)
-      add_columns<8>(part_from(x, 0, column), totals, rows);
+    for (; column + run<T> <= columns; column += run<T>)
+      add_columns<run<T>>(part_from(x, 0, column), totals, rows);
     for (; column < columns; ++column) add_columns<1>(part_from(x, 0, column), totals, rows);
   }
 
  private:
+  // The vectors that are added at once. Without an instruction, each of fp16 takes much code.
+  template <class T>
+  static constexpr int run = is_same<T, dtype::fp16> && !has_conversion<T, Lanes> ? 1 : 8;
+
   template <class Term>
   static CK_INLINE double sum_of(const Real* x, index_t count, Term term) {
     Wide totals[ways] = {};
@@ -110,7 +114,8 @@ class Sums {
     } else {
       Wide totals[2] = {};
       index_t i = 0;
-      for (; i + 8 * Lanes <= count; i += 8 * Lanes) add_vectors<8>(x + i, Lanes, totals);
+      for (; i + run<T> * Lanes <= count; i += run<T> * Lanes)
+        add_vectors<run<T>>(x + i, Lanes, totals);
       for (; i + Lanes <= count; i += Lanes) add_vectors<1>(x + i, Lanes, totals);
       double total = sum_of_lanes<double, wide_lanes>(totals[0] + totals[1]);
       _Pragma("GCC unroll 1") for (; i < count; ++i) total += to_real<Real>(x[i]);

@@ -13,7 +13,7 @@ class Taps {
 
  public:
   static void run(const TapSums<Real>& sums) {
-    if (sums.rows >= 7) return in_rows<7>(sums);
+    if (is_same<Real, float> && sums.rows >= 7) return in_rows<7>(sums);
     sums.rows >= 3 ? in_rows<3>(sums) : in_rows<1>(sums);
   }
 
