@@ -9,8 +9,7 @@
 //   prefetch_maps, stage_bytes(task)
 //   feed_a, feed_b(maps, task, k, to, landed)   start the copies of one step. `maps` is the launch
 //                                               in its place
-//   expect(task, product)         may ask for what `store` will read; it gets the launch's
-//   `product`
+//   expect(task, product)   may ask for what `store` will read. It gets the launch's `product`
 // `Tasks` has these, which take the launch's `product` first:
 //   is_side_job, run_side_job     the launches that repack, or finish partial sums
 //   task(index)                   a task has `begin` and `end`, its terms
