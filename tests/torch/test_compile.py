@@ -72,11 +72,13 @@ def test_compile_joins_rms_norms_and_skips_copies_of_heads(torch, networks, plac
     compiled = torch.compile(function, backend="ck")
     networks.assert_near(compiled(*inputs), function(*inputs))
     assert sorted(name for name, _ in calls) == ["attention", *["rmsnorm"] * 4]
-    assert "clone" not in ops_of_pytorch(torch, compiled, *inputs)
+    with torch.profiler.profile() as profile:
+        compiled(*inputs)
+    assert "aten::clone" not in {event.name for event in profile.events()}
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
-def test_a_llama_layer_leaves_pytorch_nothing(torch, networks, place, monkeypatch, dynamic):
+def test_a_llama_layer_leaves_pytorch_no_arithmetic(torch, networks, place, monkeypatch, dynamic):
     from tests.trim.models import gated, rotated
 
     def function(x, w, cos, sin):

@@ -359,7 +359,8 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned blocks, unsigned, unsigned, 
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** parameters,
                           void** extra) {
-  DEMAND(config->numAttrs <= 2 && config->attrs->value.programmaticStreamSerializationAllowed == 1);
+  DEMAND(config->numAttrs == 1 || config->numAttrs == 2);
+  DEMAND(config->attrs->value.programmaticStreamSerializationAllowed == 1);
   DEMAND(config->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
   if (config->numAttrs == 2) {
     const auto& cluster = config->attrs[1].value.clusterDim;
