@@ -61,8 +61,7 @@ class DepthwiseInPlace {
     const index_t* size = conv.filter_size;
     const offset_t* stride = conv.input.stride;
     const auto position = [&](int axis, index_t pixel, index_t tap) {
-      return offset_t(pixel) * conv.stride[axis] + offset_t(tap) * conv.dilation[axis] -
-             conv.padding[axis];
+      return input_position(conv, axis, pixel, tap);
     };
     const auto inside = [&](int axis, offset_t at) {
       return at >= 0 && at < conv.input_size[axis];

@@ -19,6 +19,12 @@ CK_INLINE offset_t pixel_count(const ConvArguments& conv) {
   return offset_t(conv.batch) * conv.output_size[0] * conv.output_size[1] * conv.output_size[2];
 }
 
+// Where a tap of a pixel's window lies along an axis of the input, or of its padding.
+CK_INLINE offset_t input_position(const ConvArguments& conv, int axis, index_t pixel, index_t tap) {
+  return offset_t(pixel) * conv.stride[axis] + offset_t(tap) * conv.dilation[axis] -
+         conv.padding[axis];
+}
+
 CK_INLINE PixelRun first_run(const ConvArguments& conv, Range pixels) {
   PixelRun run{};
   offset_t rest = pixels.first;
@@ -182,16 +188,12 @@ void pack_dense_rows(const Context& context, const ConvArguments& conv, offset_t
     const index_t term = index_t(terms.first) + done, row = term / across;
     count = min(across - term % across, terms.count - done);
     for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
-      const auto position = [&](int axis, offset_t tap) {
-        return offset_t(run.position[axis]) * conv.stride[axis] + tap * conv.dilation[axis] -
-               conv.padding[axis];
-      };
-      const offset_t d = position(0, row / conv.filter_size[1]),
-                     h = position(1, row % conv.filter_size[1]);
+      const offset_t d = input_position(conv, 0, run.position[0], row / conv.filter_size[1]);
+      const offset_t h = input_position(conv, 1, run.position[1], row % conv.filter_size[1]);
       const offset_t length =
           d >= 0 && d < conv.input_size[0] && h >= 0 && h < conv.input_size[1] ? width : 0;
       const offset_t line = run.image * stride[0] + channel + d * stride[2] + h * stride[3];
-      offset_t first = position(2, 0) * stride[4] + term % across;
+      offset_t first = input_position(conv, 2, run.position[2], 0) * stride[4] + term % across;
       // Windows that reach into the padding go one at a time.
       for (index_t pixel = 0, some; pixel < run.count; pixel += some, first += some * step) {
         const offset_t begin = max<offset_t>(first, 0), end = min(first + count, length);

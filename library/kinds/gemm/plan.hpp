@@ -134,16 +134,17 @@ class Plan {
     if (facts.vector_bytes && gemm.k == 0) refusal_ = rejected("k is zero");
     for (int i = 0; i < 2 && !refusal_.rejection; ++i) {
       const Factor& factor = factors_[i];
-      products_.bytes += factor.lines(gemm).copy_bytes();
+      const Lines lines = factor.lines(gemm);
+      const double bytes = lines.copy_bytes();
+      products_.bytes += bytes;
+      if (i == 1) products_.b_bytes = bytes;
       const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts.tensor_copy) : nullptr;
       repacked_[i] = why && facts.repacks;
-      if (repacked_[i]) why = add_copy(products_.copies, factor.lines(gemm));
+      if (repacked_[i]) why = add_copy(products_.copies, lines);
       if (why) refusal_ = rejected(why, factor.name);
-      const Lines lines = factor.lines(gemm);
       products_.count_lines(repacked_[i] ? lines.padded_length() : lines.axes[2].stride,
                             factor.bits);
     }
-    products_.b_bytes = factors_[1].lines(gemm).copy_bytes();
   }
 
   Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }

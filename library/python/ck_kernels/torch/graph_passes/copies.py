@@ -5,8 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any, Final
 
-import torch
-
 from ck_kernels.torch.graph_passes.nodes import (
     RESHAPES,
     Node,
@@ -102,7 +100,7 @@ def drop_copies(graph: Any) -> None:
         elif copy in straight:
             kept = copy
         for total in [each for each in source.users if each in free and kept < each]:
-            if all(each is source or _is_like(each, kept) for each in total.args):
+            if all(each is source or alike(each, kept) for each in total.args):
                 total.replace_input_with(source, kept)
                 total.meta["val"] = kept.meta["val"]
 
@@ -121,15 +119,11 @@ def _is_seen(node: Node) -> bool:
     return False
 
 
-def _is_like(term: Any, other: Node) -> bool:
-    return isinstance(value_of(term), torch.Tensor) and alike(term, other)
-
-
 def work_in_place(graph: Any) -> None:
     """PyTorch's pointwise ops overwrite a result of ours that nothing else reads."""
     for node in [each for each in graph.nodes if each.target in _IN_PLACE]:
         for args in (node.args, node.args[::-1])[: 1 if node.kwargs else 2]:
-            if _is_like(args[0], node) and _is_spent(args[0]):
+            if alike(args[0], node) and _is_spent(args[0]):
                 node.target, node.args = _IN_PLACE[node.target], args
                 break
 

@@ -53,10 +53,8 @@ def join_gate(silu: Node) -> None:
     if (product := only_reader(silu, aten.mul.Tensor)) is None:
         return
     x, y = silu.args[0], _other(product, silu)
-    if y is silu or not isinstance(value_of(y), torch.Tensor):
-        return
     call = fusion.gate(x, y)
-    if alike(x, product) and alike(y, product) and is_installed(call):
+    if y is not silu and alike(x, product) and alike(y, product) and is_installed(call):
         make(product, call)
 
 

@@ -40,7 +40,10 @@ def same(first: Any, second: Any) -> bool:
 
 
 def alike(first: Node, second: Node) -> bool:
+    """Tensors of one layout. The first may also be a number, as an op's argument can."""
     x, y = value_of(first), value_of(second)
+    if not isinstance(x, torch.Tensor):
+        return False
     if x.dtype != y.dtype or x.device != y.device or not same(x.shape, y.shape):
         return False
     steps = zip(x.shape, x.stride(), y.stride(), strict=True)
