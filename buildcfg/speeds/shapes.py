@@ -46,7 +46,7 @@ class Product(NamedTuple):
 
 
 class Convolution(NamedTuple):
-    """Of square images and filters, padded by half the filter."""
+    """Of square images and filters, padded by half the filter unless the windows tile the image."""
 
     channels: int
     filters: int
@@ -61,7 +61,8 @@ class Convolution(NamedTuple):
 
     @property
     def window(self) -> dict[str, int]:
-        return {"stride": self.stride, "padding": (self.taps - 1) // 2, "groups": self.groups}
+        padding = 0 if self.taps == self.stride else (self.taps - 1) // 2
+        return {"stride": self.stride, "padding": padding, "groups": self.groups}
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -118,46 +119,58 @@ def _product(dice: random.Random, dtype: str) -> Product:
 
     odd, kind = dice.random() < 0.3, dice.random()
     layout = dice.choice(("mk_nk", "mk_nk", "mk_kn"))
-    if kind < 0.25:
-        m, n, k = _between(dice, 1, 128), length(256, 65536), length(256, 16384)
-    elif kind < 0.7:
-        m, n, k = _between(dice, 64, 8192), length(128, 16384), length(128, 16384)
+    if kind < 0.2:
+        m, n, k = _between(dice, 1, 128), length(256, 262144), length(256, 16384)
+    elif kind < 0.55:
+        m, n, k = _between(dice, 64, 65536), length(96, 16384), length(96, 16384)
+    elif kind < 0.67:  # a head, a router or an adapter
+        few = _between(dice, 1, 128, dice.choice((1, 8)))
+        m, (n, k) = _between(dice, 1, 16384), dice.sample((few, length(256, 8192)), 2)
     elif kind < 0.85:
-        return Product(length(32, 4096), length(32, 4096), length(512, 65536), "km_kn", dtype=dtype)
+        m, n = (length(dice.choice((4, 64, 64)), 4096) for _ in "mn")
+        return Product(m, n, length(256, 65536), "km_kn", dtype=dtype)
     else:
-        m, n, k = (_between(dice, 32, 1024, 16) for _ in "mnk")
-        return Product(m, n, k, layout, _between(dice, 4, 512), dtype=dtype)
+        m, n, k = (_between(dice, 24, 2048, dice.choice((1, 16, 32, 64))) for _ in "mnk")
+        m = _between(dice, 1, 8) if dice.random() < 0.15 else m
+        return Product(m, n, k, layout, _between(dice, 4, 4096), dtype=dtype)
     return Product(m, n, k, layout, dtype=dtype)
 
 
 def _convolution(dice: random.Random, dtype: str) -> Convolution:
-    step, kind = dice.choice((64, 64, 32, 8)), dice.random()
+    step, kind = dice.choices((64, 32, 8, 1), (9, 4, 5, 2))[0], dice.random()
     channels = _between(dice, 16, 2560, step)
     filters = _between(dice, max(channels / 8, 16), min(channels * 8, 2560), step)
-    taps, groups = dice.choice((1, 3)), 1
-    if kind < 0.06:
-        channels, filters, taps = (
-            dice.randint(1, 4),
-            _between(dice, 16, 384, 16),
-            dice.choice((3, 7)),
-        )
-    elif kind < 0.3:
-        width = dice.choice((1, 1, 1, 4, 8, 16, 32))
-        groups = max(channels // width // 4, 1) * 4
-        channels = filters = groups * width
-        taps = dice.choice((3, 3, 5, 7)) if width == 1 else 3
+    taps, groups = dice.choices((1, 3, 5, 7), (9, 9, 1, 1))[0], 1
+    stride = dice.choice((1, 1, 1, 2))
+    if kind < 0.07:  # a first layer
+        channels, filters = dice.choice((1, 2, 3, 3, 4)), _between(dice, 16, 768, 16)
+        taps, stride = dice.choice((3, 5, 7)), dice.choice((1, 2, 2, 4))
+    elif kind < 0.13:  # a last one
+        channels, filters = _between(dice, 16, 512, 16), _between(dice, 1, 32)
+    elif kind < 0.29:
+        groups = _between(dice, 16, 2560, min(step, 16))
+        channels, filters = (groups * dice.choices((1, 2, 3), (18, 1, 1))[0] for _ in "cf")
+        taps = dice.choices((3, 5, 7, 13), (8, 4, 3, 1))[0]
+    elif kind < 0.39:
+        width = dice.choice((4, 8, 16, 32, _between(dice, 8, 128, 8)))
+        groups = max(channels // width // 4 * 4, 2)
+        channels, filters, taps = groups * width, groups * width, 3
     largest = 3 * 256 / max(channels, 12) ** 0.45
-    size = _between(dice, max(largest / 6, 5), largest, dice.choice((1, 4, 4)))
-    window = taps, dice.choice((1, 1, 1, 2)), groups
+    size = _between(dice, max(largest / 8, 5), 1.5 * largest, dice.choice((1, 4, 4)))
+    if groups == 1 and dice.random() < 0.08:  # patches
+        taps = stride = dice.choice((2, 2, 4, 8, 16) if channels < 128 else (2, 4))
+        size = max(size // stride, 1) * stride
+    elif groups == taps == 1 and dice.random() < 0.06:  # behind a global pool
+        size = 1
     batch, op, layout = _between(dice, 1, 128), dice.choice(PASSES), dice.choice(FORMATS)
-    return Convolution(channels, filters, size, *window, batch, op, layout, dtype)
+    return Convolution(channels, filters, size, taps, stride, groups, batch, op, layout, dtype)
 
 
 def random_problems(dtype: str, *, convolutions: bool = True) -> Iterator[Problem]:
     """Without end. None takes a large GPU much more than a millisecond."""
     dice = random.Random(0)
     while True:
-        problem = (_convolution if convolutions and dice.random() < 0.78 else _product)(dice, dtype)
+        problem = (_convolution if convolutions and dice.random() < 0.75 else _product)(dice, dtype)
         if (
             problem.products <= _MOST_PRODUCTS / (10 if dtype in ("fp32", "fp64") else 1)
             and problem.elements <= _MOST_ELEMENTS

@@ -48,6 +48,10 @@ struct Squares {
     for (int row = 0; row < 16; ++row) __builtin_memcpy(words[N][row], from + row * stride, 64);
   }
   template <int N>
+  void stream(const float* from, offset_t stride) {
+    load<N>(from, stride);
+  }
+  template <int N>
   void store(float* to, offset_t stride) {
     for (int row = 0; row < 16; ++row) __builtin_memcpy(to + row * stride, words[N][row], 64);
   }

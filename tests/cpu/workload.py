@@ -63,7 +63,8 @@ def products():
     # Dot instructions take words, of which the last is not full. Either operand may be turned.
     for dtype, layout in itertools.product(("bf16", "int8"), layouts):
         chosen = instance("gemm", dtype, layout=layout)
-        for shape in ((261, 69, 1031), (13, 199, 1101)):
+        # The last has whole lines of the cache, which AMX reads in place.
+        for shape in ((261, 69, 1031), (13, 199, 1101), (389, 40, 2304)):
             yield chosen, product(chosen, *shape)
     for dtype in ("fp8", "bf8"):
         chosen = instance("gemm", dtype, layout="km_nk")
@@ -96,6 +97,7 @@ def convolutions():
                 ("fp32", STEM, 2, (1, 9, 21), 7, 35, 1),
                 ("bf16", STEM, 2, (1, 2, 1), 3, 9, 1),
                 ("bf16", SAME, 2, (1, 9, 35), 33, 37, 1),
+                ("bf16", POINTWISE, 3, (1, 7, 11), 64, 32, 1),
                 ("bf16", STRIDED, 1, (1, 9, 37), 5, 18, 2),
             ]:
                 chosen = instance(op, dtype, layout=layout)

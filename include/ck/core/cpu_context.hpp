@@ -139,6 +139,7 @@ struct Stored {
   PackStored pack = nullptr;  // for the types that have dot instructions
 
   CK_INLINE bool is_along_k() const { return block.column_stride == 1 || block.row_stride != 1; }
+  CK_INLINE Stored unplaced() const { return {{nullptr, block.row_stride, block.column_stride}}; }
 };
 
 // `entries` products c[m, n] = a[m, k] b[k, n], of matrices that need not exist in memory. The

@@ -238,12 +238,14 @@ class RoundedStore {
         return Corner{int(lane / chunks + i * arch::wave_size / chunks), int(lane % chunks * 8)};
       });
     }
+    // A result of a few columns needs only as many turns.
+    const int shift = 32 - __builtin_clz(min(to.columns - corner.column, columns) - 1 | 7);
     CK_NO_UNROLL
-    for (unsigned first = lane; first < Slab::rows * columns; first += 4 * arch::wave_size) {
+    for (unsigned first = lane; first < Slab::rows << shift; first += 4 * arch::wave_size) {
       copy.template operator()<T, 4>([&](int i) CK_ALWAYS_INLINE {
         const unsigned at = first + i * arch::wave_size;
         return to.down_first ? Corner{int(at % Slab::rows), int(at / Slab::rows)}
-                             : Corner{int(at / columns), int(at % columns)};
+                             : Corner{int(at >> shift), int(at & (1 << shift) - 1)};
       });
     }
   }
@@ -258,7 +260,7 @@ class RoundedStore {
     const int end = corner.row + row < to.rows ? to.columns - corner.column : 0;
     T* place = to.e.at(corner.row + row, corner.column + first);
     CK_NO_UNROLL
-    for (int done = 0; done < columns; done += depth * step) {
+    for (int done = 0; done < min(columns, to.columns - corner.column); done += depth * step) {
       Run runs[depth];
       CK_UNROLL
       for (int i = 0; i < depth; ++i) {

@@ -75,14 +75,18 @@ struct Folding {
 };
 
 // A thread that sums small groups directly has a run of this many channels. The filters of its
-// workgroup are held as floats.
-inline constexpr int direct_run = 8, direct_filter_bytes = 20 << 10;
+// workgroup are held as floats; a tile that slides has room for one of 31 x 31.
+inline constexpr int direct_run = 8;
+constexpr int direct_filter_bytes(bool slides) { return (slides ? 31 : 20) << 10; }
 
 struct DirectShares {
   Divisor runs, columns;  // of a workgroup
   Divisor lanes;          // the threads on each run
   int pixels_inside;      // neighbouring threads take neighbouring pixels, and not runs
   int turns;
+  // For a tile of any small group: its channels of the result, and those of the image.
+  Divisor made;
+  int summed;
 };
 
 // Only a launch of one phase may split its sums.
@@ -90,7 +94,7 @@ struct ConvLaunch {
   GroupedOperand image, filter, result, d0, d1;
   Window window;
   index_t columns, tasks;
-  index_t group_filters, tap_step[3];  // of the filter as it lies
+  index_t group_filters, group_rows, tap_step[3];  // of the filter as it lies
   int wide_output;
   int mixed_log2;  // if not zero, that many phases take turns, task by task
   EpilogueScalars scalars;

@@ -13,11 +13,14 @@ class DirectPlan {
   // `strips` are those of the largest phase.
   DirectPlan(const Problem& conv, const Facts& facts, const Gpu& gpu, index_t strips,
              offset_t phases)
-      : pixels_inside_(facts.layout == 1) {
-    const index_t runs = ceil_div(conv.groups * facts.group_width, direct_run);
+      : summed(summed_channels(conv) / facts.group_width),
+        made_(made_channels(conv)),
+        pixels_inside_(facts.layout == 1) {
+    const index_t runs = ceil_div(conv.groups * made_, direct_run);
     const index_t wanted =
         pixels_inside_ ? facts.threads / max(1 << ceil_log2(min(strips, facts.threads)), 16) : 16;
-    const index_t most = min(wanted, index_t(direct_filter_bytes / run_bytes(conv, facts)));
+    const index_t most =
+        min(wanted, index_t(direct_filter_bytes(facts.slides) / run_bytes(conv, facts)));
     runs_ = ceil_div(runs, ceil_div(runs, most));
     lanes_ = facts.threads / runs_;
     // More turns share one reading of the filters, while the GPU is still filled several times.
@@ -26,8 +29,11 @@ class DirectPlan {
   }
 
   static Fit fit(const Problem& conv, const Facts& facts, const Input& image, bool wide_output) {
-    const index_t channels = conv.groups * facts.group_width;
-    if (conv.in_channels != facts.group_width || conv.out_channels != facts.group_width) {
+    const index_t channels = conv.groups * image.channels;
+    if (facts.group_width == 1 && facts.vector_bytes == 1) {
+      if (image.channels == 0 || max(conv.in_channels, conv.out_channels) > direct_run)
+        return rejected("a group does not have from one to eight channels and filters");
+    } else if (conv.in_channels != facts.group_width || conv.out_channels != facts.group_width) {
       return rejected("a group does not have as many channels and filters as the tile");
     }
     if (facts.vector_bytes > 1 && !in_vectors(image.operand.view, channels, direct_run)) {
@@ -38,31 +44,47 @@ class DirectPlan {
       return rejected("the result or its bias is not channels-last and aligned");
     }
     if (!compact(image.operand.view, conv.batch, channels, image.size) ||
-        !compact(conv.weight, channels, facts.group_width, conv.filter_size)) {
+        !compact(conv.weight, conv.groups * conv.out_channels, conv.in_channels,
+                 conv.filter_size)) {
       return rejected("an input spans 2^31 elements or more");
     }
     // A phase of an input gradient has a step of one, and a dilation of one if that is the stride.
     const bool dense = conv.pass == Pass::data ? conv.stride[2] % conv.dilation[2] == 0
                                                : conv.stride[2] == 1 && conv.dilation[2] == 1;
     if (facts.slides && !dense) return rejected("neighbouring windows are not one tap apart");
-    if (run_bytes(conv, facts) > direct_filter_bytes)
+    if (run_bytes(conv, facts) > direct_filter_bytes(facts.slides))
       return rejected("the filter has too many taps");
     return {};
   }
 
   index_t turns = 1;
+  index_t summed = 1;                                // how often a thread goes over the taps
   index_t strips() const { return lanes_ * turns; }  // of a workgroup
   index_t columns() const { return runs_ * direct_run; }
 
   DirectShares shares() const {
-    return {Divisor::of(runs_), Divisor::of(columns()), Divisor::of(lanes_), pixels_inside_, turns};
+    return {Divisor::of(runs_),
+            Divisor::of(columns()),
+            Divisor::of(lanes_),
+            pixels_inside_,
+            turns,
+            Divisor::of(made_),
+            summed};
   }
 
  private:
-  static offset_t run_bytes(const Problem& conv, const Facts& facts) {
-    return volume(conv.filter_size) * facts.group_width * direct_run * sizeof(float);
+  static index_t summed_channels(const Problem& conv) {
+    return conv.pass == Pass::data ? conv.out_channels : conv.in_channels;
+  }
+  static index_t made_channels(const Problem& conv) {
+    return conv.pass == Pass::data ? conv.in_channels : conv.out_channels;
   }
 
+  static offset_t run_bytes(const Problem& conv, const Facts& facts) {
+    return volume(conv.filter_size) * summed_channels(conv) * direct_run * sizeof(float);
+  }
+
+  index_t made_ = 1;
   bool pixels_inside_ = false;
   index_t runs_ = 0, lanes_ = 0;
 };

@@ -25,8 +25,10 @@ class Plan {
                     : round_up(image_.channels,
                                facts.planes && !by_images_ ? 1 : facts.channel_step())),
         columns_(result_.channels * (facts.group_width ? conv_.groups : 1)),
+        by_rows_(!facts.group_width && !facts.diagonal && has_patches(conv_)),
         matrices_(facts.group_width ? 1
                   : by_images_      ? conv_.batch
+                  : by_rows_        ? conv_.stride[1]
                                     : conv_.groups) {
     offset_t pixels = by_images_ ? 1 : conv_.batch;
     int64_t longest = 1;  // the taps of a phase
@@ -36,21 +38,23 @@ class Plan {
       longest *= ceil_div(conv_.filter_size[axis], stride);
       pixels *= widest_ = ceil_div(result_.size[axis], stride);
     }
-    const offset_t phases = volume(phases_), terms = summed_ * volume(conv_.filter_size);
+    const offset_t all_phases = volume(phases_), terms = summed_ * volume(conv_.filter_size);
+    if (by_rows_) phases_[1] = 1;
+    const offset_t phases = volume(phases_);
     products_ = {
         phases * matrices_,
         index_t(pixels),
         columns_,
-        index_t(ceil_div(terms, phases)),
+        index_t(ceil_div(terms, all_phases)),
         image_.bytes(facts.a_bits) + filter_.bytes(facts.a_bits) + result_.bytes(facts.output_bits),
         {},
         !wide_output(),
-        facts.splits && phases == 1};
+        facts.splits && all_phases == 1};
     fold_.count(products_.copies);
     products_.windows = volume(conv_.filter_size) > 1;
     products_.b_bytes = filter_.bytes(facts.a_bits);
     products_.longest = index_t(min(double(longest) * summed_, double(index_limit)));
-    products_.spaced = phases > 1;
+    products_.spaced = all_phases > 1;
     image_.count_lines(products_, facts);
     filter_.count_lines(products_, facts);
     refusal_ = fit_offsets(terms);
@@ -129,6 +133,16 @@ class Plan {
     return conv;
   }
 
+  // An input gradient of many phases, whose windows' rows tile the image. The phases of those rows
+  // differ only in their row of the filter, so each is a product, as a group is.
+  static bool has_patches(const Problem& conv) {
+    const index_t rows = conv.stride[1];
+    return conv.pass == Pass::data && conv.groups == 1 && volume(conv.stride) > phases_per_launch &&
+           rows > 1 && conv.filter_size[1] == rows && conv.dilation[1] == 1 &&
+           conv.padding[1] == 0 && conv.input_size[1] % rows == 0 &&
+           conv.input_size[1] / rows == conv.output_size[1];
+  }
+
   // What `tile_rows_` counts: pixels, or for a direct tile its strips of them.
   index_t rows_of(index_t pixels, index_t width) const {
     if (facts_.slides) return pixels / width * ceil_div(width, facts_.items);
@@ -185,7 +199,7 @@ class Plan {
     const index_t across = ceil_div(conv_.filter_size[2], phases_[2]);
     const double taps = products_.k * (facts_.slides ? double(round_up(across, 3)) / across : 1);
     Costs work;
-    work.spread(tasks, taps * direct_.turns, facts_.resident, gpu_);
+    work.spread(tasks, taps * direct_.summed * direct_.turns, facts_.resident, gpu_);
     work.move(products_.bytes);
     work.scattered_task = work.task * direct_.turns;
     work.unaligned_step = work.task_step * products_.unaligned;
@@ -197,7 +211,8 @@ class Plan {
   bool wide_output() const {
     const int width = facts_.group_width ? direct_run : epilogue_width(facts_.output_bits);
     if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels
-      return volume(phases_) == 1 && in_planes(result_.operand.view, result_.size, width);
+      return volume(phases_) == 1 && !by_rows_ &&
+             in_planes(result_.operand.view, result_.size, width);
     }
     return in_vectors(result_.operand.view, columns_, width) &&
            (!conv_.d0.data || in_vectors(conv_.d0, columns_, width)) &&
@@ -213,7 +228,9 @@ class Plan {
     record.d1 = grouped_image(conv_.d1, columns_);
     record.window = forward_window(conv_, summed_);
     record.columns = columns_;
-    record.group_filters = by_images_ ? 0 : facts_.diagonal ? facts_.tile_n : filter_.count;
+    record.group_filters = by_images_ || by_rows_ ? 0
+                           : facts_.diagonal      ? facts_.tile_n
+                                                  : filter_.count;
     record.wide_output = !products_.scattered;
     record.scalars = conv_.scalars;
     if (facts_.group_width) record.direct = direct_.shares();
@@ -221,6 +238,14 @@ class Plan {
     GroupedOperand* const of_result[] = {&record.result, &record.d0, &record.d1};
     for (GroupedOperand* operand : of_result) {
       if (by_images_) operand->group_stride = operand->view.stride[0];
+      if (!by_rows_) continue;
+      operand->group_stride = operand->view.stride[3];
+      operand->view.stride[3] *= matrices_;
+    }
+    if (by_rows_) {
+      record.image.group_stride = 0;
+      record.filter.group_stride = filter_.operand.view.stride[3];
+      record.group_rows = 1;
     }
     for (index_t& step : record.tap_step) step = 1;
     if (forward_) return;
@@ -274,8 +299,10 @@ class Plan {
   const Problem conv_;
   Input image_, filter_;
   const Input result_;
-  const index_t summed_;              // the terms of one tap
-  const index_t columns_, matrices_;  // of the products of one phase
+  const index_t summed_;   // the terms of one tap
+  const index_t columns_;  // of each product
+  const bool by_rows_;
+  const index_t matrices_;  // the products of one phase
   index_t tile_rows_ = facts_.tile_m, tile_columns_ = facts_.tile_n;
   index_t phases_[3], widest_;
   DirectPlan direct_;

@@ -27,6 +27,7 @@ class Window(NamedTuple):
     stride: Shape = (1, 1, 1)
     padding: Shape = (0, 0, 0)
     dilation: Shape = (1, 1, 1)
+    spare: bool = True  # the image has stride - 1 more positions, which no window starts at
 
 
 STRIDED = Window((2, 3, 3), stride=(2, 1, 2), padding=(1, 1, 2), dilation=(1, 2, 1))
@@ -41,6 +42,8 @@ STEM = Window((1, 7, 7), stride=(1, 2, 2), padding=(0, 3, 3))
 LARGE = Window((1, 7, 7), padding=(0, 3, 3))
 LONG = Window((1, 2, 9), padding=(0, 1, 4))
 SKIPPING = Window((1, 1, 1), stride=(2, 2, 2))
+HUGE = Window((1, 31, 31), padding=(0, 15, 15))
+PATCHES = Window((1, 3, 3), stride=(1, 3, 3), spare=False)
 
 
 def convolution(
@@ -57,10 +60,10 @@ def convolution(
     variant: int = 0,
 ) -> Problem:
     """`size` is the forward result's, for three dimensions; c and k are channels of one group."""
-    size, taps, stride, padding, dilation = (x[-_dims(subject) :] for x in (size, *window))
-    # With stride - 1 more positions, which no window starts at.
+    size, taps, stride, padding, dilation = (x[-_dims(subject) :] for x in (size, *window[:4]))
     axes = zip(size, taps, stride, padding, dilation, strict=True)
-    image = (n * s + d * (length - 1) - 2 * p for n, length, s, p, d in axes)
+    unused = 0 if window.spare else 1
+    image = (n * s + d * (length - 1) - 2 * p - unused * (s - 1) for n, length, s, p, d in axes)
     x, w, y = (batch, groups * c, *image), (groups * k, c, *taps), (batch, groups * k, *size)
     by_pass = {"data": (x, y, w), "weight": (w, x, y)}
     first, second, *addends = subject.inputs
@@ -123,7 +126,11 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
             strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
         )
         yield exact(SAME, 5, width, width, subject.worst_storage, groups=8, variant=2)
+        if odd and width == 1:
+            yield exact(strided, 4, 2, 3, inputs, inputs, groups=5, variant=1)
         if not small:
+            if width == 1 and subject.facts.get("slides"):
+                yield exact(HUGE, 6, 1, 1, groups=16)
             yield exact(dilated, 23, width, width, groups=296 // width + odd, variant=1)
             if subject.facts.get("pass") == "data" or not subject.facts.get("slides"):
                 yield exact(SKIPPING, 9, width, width, groups=16, variant=2)
@@ -136,6 +143,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     yield sized(NARROW, 2, tile.m // 2 + 3, 9, 16, subject.worst_storage, variant=2)
     if tile.repacks:
         yield exact(NARROW, 3, 3, 5, SCATTERED, groups=groups)
+    if subject.facts.get("pass") == "data":
+        yield exact(PATCHES, 3, 8, 11, inputs)
     if subject.facts.get("folds"):
         yield exact(STEM, 3, 3, 5)
         yield exact(DILATED, 3, 2, 8, SCATTERED, variant=2)

@@ -67,7 +67,8 @@ struct ResidentConvolution {
     const ConvLaunch& launch = whole.product;
     const ConvPhase& phase = launch.phases[task.phase];
     const auto term = term_at(launch, task, k);
-    const index_t y = phase.first_tap[1] + term.spatial[0] * launch.tap_step[1];
+    const index_t y = phase.first_tap[1] + term.spatial[0] * launch.tap_step[1] +
+                      (Forward ? 0 : task.matrix * launch.group_rows);
     const index_t x = phase.first_tap[2] + term.spatial[1] * launch.tap_step[2];
     CK_UNROLL
     for (int panel = 0; panel < TileB::bytes / TileB::panel_bytes; ++panel) {

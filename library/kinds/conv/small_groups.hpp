@@ -1,6 +1,8 @@
 // A convolution whose groups have `group_width` channels and as many filters; with one, a depthwise
 // one. A matrix unit would multiply mostly zeros, so each thread sums a run of channels of a few
 // pixels by itself, and leaves it to the cache that their windows overlap.
+//
+// A depthwise tile that loads single elements takes any small group, one of its channels at a time.
 #pragma once
 
 #include "kinds/conv/tasks.hpp"
@@ -18,7 +20,7 @@ template <class P, bool Forward>
 struct SmallGroups {
   using Launch = ConvLaunch;
   using family = typename P::family;
-  static constexpr int threads = P::threads, shared_bytes = direct_filter_bytes;
+  static constexpr int threads = P::threads, shared_bytes = direct_filter_bytes(Slides<P>);
   static constexpr int resident_blocks = P::resident;
 
   static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
@@ -26,10 +28,14 @@ struct SmallGroups {
     const ConvPhase& phase = launch.phases[at];
     const DirectShares& shares = launch.direct;
     const index_t first_channel = tile.column * shares.columns.value;
-    hold_filters(launch, phase, first_channel, shared);
+    const int lanes = shares.lanes.value, runs = shares.runs.value;
+    const int summed = any_group ? shares.summed : 1;
+    const int filter_bytes = place(phase.extent.term_count, 0, 0, runs);
+    CK_NO_UNROLL
+    for (int nth = 0; nth < summed; ++nth)
+      hold_filters(launch, phase, first_channel, nth, shared + nth * filter_bytes);
     arch::barrier();
 
-    const int lanes = shares.lanes.value, runs = shares.runs.value;
     const auto [slow, fast] =
         (shares.pixels_inside ? shares.lanes : shares.runs).divide(arch::thread_of<threads>());
     const int lane = shares.pixels_inside ? fast : slow, run = shares.pixels_inside ? slow : fast;
@@ -39,10 +45,16 @@ struct SmallGroups {
     for (int turn = 0; turn < shares.turns; ++turn) {
       const Launch& again = arch::reread(launch);
       const WindowExtent& extent = again.phases[at].extent;
-      const Image image{
-          {again.image, 0, channel * again.image.view.stride[1], again.window, extent},
-          extent.pixel_count};
-      const Run own{image, launch.columns - channel, shared + run * chunk_bytes, runs};
+      const offset_t plane = again.image.view.stride[1];
+      Image image{{again.image, 0, wide ? channel * plane : 0, again.window, extent},
+                  extent.pixel_count};
+      Run own{image, shared + run * chunk_bytes, runs, {}};
+      // Channels past the last repeat it: their sums are never stored.
+      CK_UNROLL
+      for (int i = 0; i < (wide ? 0 : direct_run); ++i) {
+        const index_t made = min(channel + i, launch.columns - 1);
+        own.planes[i] = image.along(1, any_group ? group_of(again, made).quotient * summed : made);
+      }
       const index_t first = (tile.row * shares.turns + turn) * lanes;
       Sums sums[P::items] = {};
       index_t pixel = first * P::items + lane, end = image.rows;
@@ -52,8 +64,11 @@ struct SmallGroups {
         end = min<index_t>(end, (line + 1) * phase.extent.pixels[2].value);
       }
       if (pixel >= end) return;
-      if constexpr (Slides<P>) slide(own, sums, pixel);
-      if constexpr (!Slides<P>) sum_apart(own, sums, pixel, lanes);
+      CK_NO_UNROLL
+      for (int nth = 0; nth < summed; ++nth, image.data += plane, own.weights += filter_bytes) {
+        if constexpr (Slides<P>) slide(own, sums, pixel);
+        if constexpr (!Slides<P>) sum_apart(own, sums, pixel, lanes);
+      }
       store(arch::reread(launch), at, sums, pixel, Slides<P> ? 1 : lanes, end, channel);
     }
   }
@@ -64,7 +79,7 @@ struct SmallGroups {
   using Image = tile::ImageSource<T, P::dims, true, true>;
   using Sums = Vector<float, direct_run>;
   static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
-  static constexpr bool wide = P::vector_bytes > 1;
+  static constexpr bool wide = P::vector_bytes > 1, any_group = !wide && width == 1;
   using Loaded =
       conditional_t<wide, typename arch::Raw<direct_run * sizeof(T)>::type, Vector<T, direct_run>>;
   static_assert(direct_run % width == 0);
@@ -72,12 +87,17 @@ struct SmallGroups {
   // A thread's channels.
   struct Run {
     const Image& image;
-    index_t channels;  // from its first to the last of all
     arch::Shared weights;
     int runs;
+    int planes[direct_run];  // where each starts in the image, unless they are one vector
 
     CK_INLINE arch::Shared weights_of(int tap) const { return weights + place(tap, 0, 0, runs); }
   };
+
+  static CK_INLINE Quotient group_of(const Launch& launch, unsigned channel) {
+    if constexpr (any_group) return launch.direct.made.divide(channel);
+    return {index_t(channel / width), index_t(channel % width)};
+  }
 
   static CK_INLINE void sum_apart(const Run& own, Sums (&sums)[P::items], index_t first_pixel,
                                   int step) {
@@ -112,8 +132,7 @@ struct SmallGroups {
 
   // The taps of an input gradient run backwards.
   static CK_INLINE void slide(const Run& own, Sums (&sums)[P::items], index_t pixel) {
-    constexpr int last = P::dims - 1, span = P::items + P::taps - 1,
-                  back = Forward ? 0 : P::taps - 1;
+    constexpr int span = P::items + P::taps - 1, back = Forward ? 0 : P::taps - 1;
     const Image& image = own.image;
     const auto origin = image.row(pixel);
     const index_t across = image.extent.taps[2].value;
@@ -124,9 +143,7 @@ struct SmallGroups {
       Loaded loaded[span];
       CK_UNROLL
       for (int j = 0; j < span; ++j) {
-        auto moved = tap;
-        moved.position[last] += j - back;
-        moved.offset += image.along(4, j - back);
+        const auto moved = image.moved(tap, j - back);
         loaded[j] = load(own, image.at(origin, moved), image.contains(origin, moved));
       }
       Sums values[span];
@@ -150,7 +167,7 @@ struct SmallGroups {
   }
 
   static CK_INLINE void hold_filters(const Launch& launch, const ConvPhase& phase,
-                                     index_t first_channel, arch::Shared shared) {
+                                     index_t first_channel, int first_summed, arch::Shared shared) {
     constexpr int depth = max(4 / width, 1);  // so that a few loads are under way
     const tile::ConvTensor<const T, P::dims, true> filter(launch.filter, 0, phase.filter_offset,
                                                           launch.window, phase.extent);
@@ -162,8 +179,10 @@ struct SmallGroups {
       for (int i = 0; i < depth; ++i) {
         const auto [tap, column] = launch.direct.columns.divide(first + i * threads);
         const unsigned channel = first_channel + column;
-        const unsigned offset = channel / width * unsigned(launch.filter.group_stride) +
-                                filter.along(0, channel % width) + filter.term_offset(tap);
+        const auto [group, made] = group_of(launch, channel);
+        const unsigned offset = group * unsigned(launch.filter.group_stride) +
+                                filter.along(0, made) + filter.along(1, first_summed) +
+                                filter.term_offset(tap);
         const bool exists = first + i * threads < count && index_t(channel) < launch.columns;
         CK_UNROLL
         for (int nth = 0; nth < width; ++nth) {
@@ -189,12 +208,9 @@ struct SmallGroups {
       return arch::load_global_ahead<Loaded>(first, inside);
     } else {
       Loaded values;
-      // Channels past the last repeat it: their sums are never stored.
       CK_UNROLL
-      for (int i = 0; i < direct_run; ++i) {
-        values[i] = arch::load_global_ahead<T>(
-            first + int(own.image.along(1, min(i, own.channels - 1))), inside);
-      }
+      for (int i = 0; i < direct_run; ++i)
+        values[i] = arch::load_global_ahead<T>(first + own.planes[i], inside);
       return values;
     }
   }

@@ -125,6 +125,13 @@ struct ImageSource : ConvTensor<const T, Dims, Wide> {
     return this->element(row.offset + term.offset);
   }
 
+  // The same term, `by` positions further along the image's rows.
+  CK_INLINE Row moved(Row term, unsigned by) const {
+    term.position[Dims - 1] += by;
+    term.offset += this->along(4, by);
+    return term;
+  }
+
   CK_INLINE bool contains(const Row& row, const Row& term) const {
     bool inside = true;
     CK_UNROLL

@@ -256,6 +256,20 @@ inline void join_pointwise_axes(ConvArguments& conv) {
   }
 }
 
+// The windows as pixels by terms, without data unless the input is that matrix. Its axes are
+// joined.
+inline Block<const void> window_matrix(const ConvArguments& conv) {
+  const offset_t* stride = conv.input.stride;
+  bool plain = conv.groups == 1 && stride[1] == 1 && conv.stride[2] == 1 &&
+               (conv.batch == 1 || stride[0] == stride[4] * conv.input_size[2]);
+  for (int axis = 0; axis < 3; ++axis) {
+    plain &= conv.filter_size[axis] == 1 && conv.padding[axis] == 0 &&
+             conv.input_size[axis] == conv.output_size[axis] &&
+             (axis == 2 || conv.input_size[axis] == 1);
+  }
+  return {plain ? conv.input.data : nullptr, stride[4], 1};
+}
+
 // For the results alone: with h, d and n joined to w, as far as their tensors allow it.
 inline ConvArguments with_joined_output(ConvArguments conv) {
   const ConvOperand* const images[] = {&conv.output, &conv.d0, &conv.d1};

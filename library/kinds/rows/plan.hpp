@@ -56,7 +56,8 @@ inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
   const int dense = rows.outer_rank - 1;
   if (dense >= 0 && rows.shape[dense] % facts.width == 0 &&
       in_vectors(rows.first_input(), rows, dense, facts.width)) {
-    return {2};
+    // In a small problem, more threads with one row each are done sooner.
+    return {double(rows.rows) * rows.length < 1 << 20 ? 5.0 : 2.0};
   }
   return rejected("the rows do not lie side by side, in aligned multiples of 16 bytes");
 }

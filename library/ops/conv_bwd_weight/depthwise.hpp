@@ -48,7 +48,7 @@ struct DepthwiseWeights {
  private:
   using Tasks = WeightTasks<P>;
   using T = typename P::input0;
-  static constexpr int width = chunk_bytes / sizeof(T), last = P::dims - 1;
+  static constexpr int width = chunk_bytes / sizeof(T);
   static constexpr int span = Slides<P> ? P::items + P::taps - 1 : P::items * P::taps;
   using Sums = Vector<float, width>;
   using Chunk = typename arch::Raw<chunk_bytes>::type;
@@ -84,9 +84,7 @@ struct DepthwiseWeights {
     for (int j = 0; j < span; ++j) {
       const unsigned by =
           Slides<P> ? j : j / P::taps * unsigned(window.step[2]) + j % P::taps * window.dilation[2];
-      auto moved = tap;
-      moved.position[last] += by;
-      moved.offset += image.along(4, by);
+      const auto moved = image.moved(tap, by);
       x[j] = arch::load_global_ahead<Chunk>(image.at(origin, moved), image.contains(origin, moved));
     }
     // A pixel past the row's end must not count, as its window may hold an infinity.

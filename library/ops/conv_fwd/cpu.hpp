@@ -38,7 +38,8 @@ struct Correlation {
     using Direct = Depthwise<Correlation, T>;
     if (Direct::suits(order)) return Direct(kernel).run(context);
     const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
-    const auto windows = lying(channels_last), weights = lying(strides[0] != 1);
+    const auto windows = channels_last ? window_matrix(conv) : lying(false),
+               weights = lying(strides[0] != 1);
     multiply<T>(context, kernel, tile, conv.groups, channels_last ? pixels : filters,
                 channels_last ? filters : pixels, order.count(), channels_last ? windows : weights,
                 channels_last ? weights : windows);

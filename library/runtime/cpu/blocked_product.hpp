@@ -2,6 +2,8 @@
 // precision while it walks along k, so the epilogue sees each sum once and rounds once.
 #pragma once
 
+#include <cstdint>
+
 #include "loops.hpp"
 #include "partition.hpp"
 
@@ -105,12 +107,20 @@ class BlockedProduct {
         const Range strip = range_at(rows.first + row, block_.rows, rows.first + rows.count);
         Sum* sums = scratch.sums + (passes > 1 ? row * sum_stride_ : 0);
         PackedProduct<Real> packed{};
-        packed.a = scratch.a;
         packed.c_stride = sum_stride_;
         packed.rows = round_up(strip.count, block_.row_step);
         packed.depth = round_up(depth.count, block_.depth_step);
         packed.add = pass > 0 && !via_floats();
-        pack(!transposed_, entry, strip, depth, {scratch.a, block_.a_stride, 1}, packed.rows);
+        const Block<const void>& a = (transposed_ ? product_.b : product_.a).block;
+        if (columns.count <= block_.in_place_columns && in_lines(a) && packed.rows == strip.count &&
+            packed.depth == depth.count) {
+          packed.a = part_from(block_cast<const Real>(a), strip.first, depth.first).data;
+          packed.a_stride = a.row_stride;
+        } else {
+          pack(!transposed_, entry, strip, depth, {scratch.a, block_.a_stride, 1}, packed.rows);
+          packed.a = scratch.a;
+          packed.a_stride = block_.a_stride;
+        }
 
         Real* b = scratch.b;
         for (index_t column = 0; column < columns.count; column += block_.columns) {
@@ -133,6 +143,11 @@ class BlockedProduct {
         if (pass == passes - 1) finish(entry, strip, columns, sums, scratch.spare);
       }
     }
+  }
+
+  static bool in_lines(const Block<const void>& block) {
+    return block.data && block.column_stride == 1 &&
+           (reinterpret_cast<uintptr_t>(block.data) | block.row_stride * sizeof(Real)) % 64 == 0;
   }
 
   // Pads the block with zeros to whole register tiles.

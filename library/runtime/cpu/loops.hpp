@@ -14,6 +14,7 @@ struct PackedProduct {
   offset_t c_stride;
   index_t rows, columns, depth;
   bool add;
+  offset_t a_stride;  // only for a tile with `in_place_columns`
 };
 
 // A register tile, and the blocks that keep its operands in the caches.
@@ -25,6 +26,7 @@ struct Blocking {
   int b_elements;
   bool integers = false;  // whether c holds the bits of int32
   int turn_cost = 0;      // of transposing an element, in multiply-adds. Zero if it hardly counts
+  int in_place_columns = 0;  // with this many at most, the tile reads an aligned a where it lies
 };
 
 template <class Real>

@@ -32,8 +32,17 @@ class SlicedProduct {
 
   Product<Real, Sum> slices() const {
     using Whole = Product<Real, Sum>;
-    return {this,   pack<&Whole::pack_a>,     pack<&Whole::pack_b>, keep,     whole_.m, whole_.n,
-            depth_, whole_.entries * slices_, whole_.tile,          whole_.a, whole_.b};
+    return {this,
+            pack<&Whole::pack_a>,
+            pack<&Whole::pack_b>,
+            keep,
+            whole_.m,
+            whole_.n,
+            depth_,
+            whole_.entries * slices_,
+            whole_.tile,
+            whole_.a.unplaced(),
+            whole_.b.unplaced()};
   }
 
   void add_up(Context& context) const {

@@ -24,8 +24,8 @@ class WordProduct {
             ceil_div<offset_t>(whole_.k, per_word),
             whole_.entries,
             whole_.tile,
-            whole_.a,
-            whole_.b};
+            in_words(whole_.a),
+            in_words(whole_.b)};
   }
 
  private:
@@ -33,6 +33,13 @@ class WordProduct {
   // Of what waits on the stack to be turned. Rows are whole vectors, and an odd number of lines.
   static constexpr index_t side = 16, longest = 256, pitch = longest + side;
   static constexpr index_t across = 96, deepest = 128;
+
+  // Without data, unless its rows are whole words.
+  Stored in_words(const Stored& stored) const {
+    const auto& [data, row_stride, column_stride] = stored.block;
+    if (column_stride != 1 || (row_stride | whole_.k) % per_word != 0) return stored.unplaced();
+    return {{data, row_stride / per_word, 1}};
+  }
 
   // One entry of a or b.
   struct Source {

@@ -41,6 +41,11 @@ struct Squares {
   CK_INLINE void load(const float* from, offset_t stride) {
     asm volatile("tileloadd (%0,%1,4), %%tmm%c2" ::"r"(from), "r"(stride), "i"(N) : "memory");
   }
+  // What is loaded this way does not push the other operand out of the first cache.
+  template <int N>
+  CK_INLINE void stream(const float* from, offset_t stride) {
+    asm volatile("tileloaddt1 (%0,%1,4), %%tmm%c2" ::"r"(from), "r"(stride), "i"(N) : "memory");
+  }
   template <int N>
   CK_INLINE void store(float* to, offset_t stride) {
     asm volatile("tilestored %%tmm%c2, (%0,%1,4)" ::"r"(to), "r"(stride), "i"(N) : "memory");

@@ -44,7 +44,7 @@ struct Int8Quads {
 template <bool Integers>
 class SquareTile {
   static constexpr int side = 16, block_columns = 64, block_depth = 512;
-  static constexpr int a_stride = block_depth + side, b_stride = block_columns + side;
+  static constexpr int b_stride = block_columns + side;
 
  public:
   static constexpr Blocking blocking{.row_step = 2 * side,
@@ -53,26 +53,27 @@ class SquareTile {
                                      .rows = 96,
                                      .columns = block_columns,
                                      .depth = block_depth,
-                                     .a_stride = a_stride,
+                                     .a_stride = block_depth + side,
                                      .b_column_stride = 1,
                                      .b_depth_stride = b_stride,
                                      .b_elements = block_depth * b_stride,
                                      .integers = Integers,
-                                     .turn_cost = 128};
+                                     .turn_cost = 128,
+                                     .in_place_columns = 128};
 
   static void run(const PackedProduct<float>& block) {
     Squares squares;
     for (index_t column = 0; column < block.columns; column += 2 * side) {
       for (index_t row = 0; row < block.rows; row += 2 * side) {
-        tile(squares, block.a + row * a_stride, block.b + column,
+        tile(squares, block.a + row * block.a_stride, block.a_stride, block.b + column,
              block.c + row * block.c_stride + column, block.c_stride, block.depth, block.add);
       }
     }
   }
 
  private:
-  static CK_INLINE void tile(Squares& squares, const float* a, const float* b, float* c,
-                             offset_t c_stride, index_t depth, bool add) {
+  static CK_INLINE void tile(Squares& squares, const float* a, offset_t a_stride, const float* b,
+                             float* c, offset_t c_stride, index_t depth, bool add) {
     float* const below = c + side * c_stride;
     if (add) {
       squares.load<0>(c, c_stride), squares.load<1>(c + side, c_stride);
@@ -81,11 +82,11 @@ class SquareTile {
       squares.clear<0>(), squares.clear<1>(), squares.clear<2>(), squares.clear<3>();
     }
     for (index_t k = 0; k < depth; k += side, a += side, b += side * b_stride) {
-      squares.load<4>(a, a_stride), squares.load<6>(b, b_stride);
+      squares.stream<4>(a, a_stride), squares.load<6>(b, b_stride);
       squares.multiply<Integers, 0, 4, 6>();
       squares.load<7>(b + side, b_stride);
       squares.multiply<Integers, 1, 4, 7>();
-      squares.load<5>(a + side * a_stride, a_stride);
+      squares.stream<5>(a + side * a_stride, a_stride);
       squares.multiply<Integers, 2, 5, 6>();
       squares.multiply<Integers, 3, 5, 7>();
     }
