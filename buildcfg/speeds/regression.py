@@ -2,23 +2,27 @@
 
 Dispatch only compares the tiles of one call. So a time counts for less the further it is behind the
 best of its call, and most of an error that all tiles of a call share is forgiven.
+
+A figure is a product of factors, one for each trait of the tile's name. So where few calls show a
+figure, it stays close to those of the same tile in other kernels, and of that kernel's other tiles.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+import torch
 
-Floats = NDArray[np.float64]
 Figures = dict[str, dict[str, int]]  # by tile, and by name
 
 _FOCUS = 3  # a time of twice the best counts 2 ** -_FOCUS
-_FORGIVEN = 0.9
-_PULL = 0.05  # towards the other tiles, which settles the figures that few calls show
-_ROUNDS, _SWEEPS = 12, 60
+_FORGIVEN = 0.85
+_PULL = 0.03  # of each factor towards one
+_OUTLIER = 0.3  # past this, the logarithm of a miss is no longer squared
+_STEPS, _RATE = 500, 0.05
+_NEGLIGIBLE = 0.04  # a figure is left out if it is never this share of a time
 
 
 class Sample(NamedTuple):
@@ -29,44 +33,65 @@ class Sample(NamedTuple):
 Call = Mapping[str, Sample]  # by tile
 
 
-def _least_squares(rows: Floats, wanted: Floats, start: Floats) -> Floats:
-    """With no value below zero, by improving one after another."""
-    gram, pull, values = rows.T @ rows, rows.T @ wanted, start.copy()
-    for _ in range(_SWEEPS):
-        for i in np.flatnonzero(gram.diagonal()):
-            values[i] = max(values[i] + (pull[i] - gram[i] @ values) / gram[i, i], 0)
-    return values
+def _traits(tile: str) -> set[str]:
+    words = tile.split("_")
+    cuts = range(1, len(words))
+    ends = {"_".join(part) for at in cuts for part in (words[:at], words[at:])}
+    sizeless = re.sub(r"\d+x\d+", "", tile)
+    return {tile, sizeless, *words, *ends} | {
+        re.sub(r"channels_[a-z]+_", "", each) for each in (tile, sizeless)
+    }
+
+
+def _membership(tiles: Sequence[str]) -> torch.Tensor:
+    """Tiles by traits."""
+    traits = [_traits(tile) for tile in tiles]
+    every = sorted(set().union(*traits))
+    return torch.tensor([[float(trait in own) for trait in every] for own in traits])
 
 
 def fit(calls: Sequence[Call]) -> Figures:
     listed = [(at, tile, each) for at, call in enumerate(calls) for tile, each in call.items()]
     names, tiles = list(listed[0][2].work), sorted({tile for _, tile, _ in listed})
-    call_of = np.array([at for at, _, _ in listed])
-    tile_of = np.array([tiles.index(tile) for _, tile, _ in listed])
-    seconds = np.array([each.seconds for *_, each in listed])
-    best = np.array([min(each.seconds for each in call.values()) for call in calls])
+    call_of = torch.tensor([at for at, _, _ in listed])
+    tile_of = torch.tensor([tiles.index(tile) for _, tile, _ in listed])
+    seconds = torch.tensor([each.seconds for *_, each in listed])
+    best = torch.tensor([min(each.seconds for each in call.values()) for call in calls])
     # An estimate over its time is these times the figures.
-    shares = np.array([[each.work[name] for name in names] for *_, each in listed])
-    shares /= 1e9 * seconds[:, None]
-    weight = np.maximum(best[call_of] / seconds, 0.3) ** _FOCUS
+    shares = torch.tensor([[each.work[name] for name in names] for *_, each in listed])
+    shares = shares / (1e9 * seconds[:, None])
+    weight = (best[call_of] / seconds).clamp(min=0.3) ** _FOCUS
 
-    figures, wanted = np.zeros((len(tiles), len(names))), np.ones(len(listed))
-    usual = _least_squares(shares * weight[:, None], weight, figures[0])
-    scale = _PULL * np.sqrt((shares**2).sum(0) / np.maximum((shares > 0).sum(0), 1))
-    for _ in range(_ROUNDS):
-        for tile in range(len(tiles)):
-            own = tile_of == tile
-            rows = np.vstack([shares[own] * weight[own, None], np.diag(scale)])
-            targets = np.concatenate([wanted[own] * weight[own], scale * usual])
-            figures[tile] = _least_squares(rows, targets, figures[tile])
-        ratio = (shares * figures[tile_of]).sum(1)
-        shared = np.bincount(call_of, ratio * weight**2) / np.bincount(call_of, weight**2)
-        wanted = (1 + _FORGIVEN * (shared - 1))[call_of]
-    figures[:, names.index("start")] = figures[:, names.index("start")].clip(1)
-    return {
-        tile: {name: round(value) for name, value in zip(names, row, strict=True) if round(value)}
-        for tile, row in zip(tiles, figures, strict=True)
-    }
+    def of_calls(values: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(len(calls)).index_add(0, call_of, values)[call_of]
+
+    # At first, each figure stands for a tenth of a usual time that has any of its amount.
+    usual = -(10 * shares.where(shares > 0, torch.nan).nanmedian(0).values).log().nan_to_num()
+    members = _membership(tiles)
+    factors = torch.zeros(members.shape[1], len(names) + 1)  # the last is of all figures
+
+    def figures() -> torch.Tensor:
+        own = members @ factors
+        return (usual + own[:, :-1] + own[:, -1:]).exp()
+
+    optimizer = torch.optim.Adam([usual.requires_grad_(), factors.requires_grad_()], _RATE)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _STEPS)
+    for _ in range(_STEPS):
+        miss = (shares * figures().index_select(0, tile_of)).sum(1).log()
+        miss = miss - _FORGIVEN * of_calls(miss * weight) / of_calls(weight)
+        errors = torch.nn.functional.huber_loss(miss, torch.zeros_like(miss), "none", _OUTLIER)
+        optimizer.zero_grad()
+        (2 * weight @ errors + _PULL * factors.square().sum()).backward()
+        optimizer.step()
+        schedule.step()
+
+    found: Figures = {}
+    for at, (tile, row) in enumerate(zip(tiles, figures().detach(), strict=True)):
+        counts = shares[tile_of == at].amax(0) * row >= _NEGLIGIBLE
+        rounded = (round(float(f"{value:.3g}")) for value in row * counts)
+        found[tile] = {name: value for name, value in zip(names, rounded, strict=True) if value}
+        found[tile].setdefault("start", 1)
+    return found
 
 
 def regrets(figures: Figures, calls: Sequence[Call]) -> list[float]:

@@ -33,6 +33,12 @@ def test_strided_backward_data_multiplies_no_inserted_zero(ck):
     np.testing.assert_array_equal(dx[0, 0], np.tile(w[0, 0], 40))
 
 
+@pytest.mark.parametrize("value", [3e38, 1e-45, np.inf])
+def test_the_mean_of_fp32_rows_neither_overflows_nor_underflows(ck, value):
+    x = np.full((3, 777), value, np.float32)
+    np.testing.assert_array_equal(ck.reduce(x, "mean", 1), x[:, 0])
+
+
 @pytest.mark.parametrize("length", [5, 1000, 70_000])
 def test_softmax_in_place_with_whole_segments_masked(ck, length):
     x = np.random.default_rng(0).uniform(9990, 10_000, (4, length)).astype(np.float32)

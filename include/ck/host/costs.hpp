@@ -10,10 +10,10 @@ namespace ck::host {
 // and arithmetic for each task of the busiest unit. Each figure is in nanoseconds.
 // clang-format off
 #define CK_COST_FIGURES(X)                                                                     \
-  X(start) X(round) X(round_step) X(task) X(task_step) X(unaligned_step) X(ragged_step)        \
-  X(window_step) X(crowded_step) X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb)     \
-  X(result_mb) X(spaced_mb) X(finish) X(finish_mb) X(finish_scattered_mb) X(repack)            \
-  X(repack_mb) X(gathered_mb)
+  X(start) X(step) X(round) X(round_step) X(task) X(task_step) X(unaligned_step)               \
+  X(ragged_step) X(short_a_step) X(short_b_step) X(window_step) X(crowded_step)                \
+  X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb) X(result_mb) X(spaced_mb)          \
+  X(finish) X(finish_mb) X(finish_scattered_mb) X(repack) X(repack_mb) X(gathered_mb)
 // clang-format on
 
 struct Costs {
@@ -28,14 +28,14 @@ struct Costs {
 #undef CK_READ
   }
 
-  // For an instance that nobody has measured, from the time of one step of one task, and the sums
-  // that it stores. The rest is about what an H100 shows.
-  static Costs guessed(double step, double sums) {
+  // For an instance that nobody has measured, from the time of `each` step of one task, and the
+  // sums that it stores. The rest is about what an H100 shows.
+  static Costs guessed(double each, double sums) {
     return {.start = 1500,
             .round = 1000,
             .round_step = 100,
             .task = float(sums / 16),
-            .task_step = float(step),
+            .task_step = float(each),
             .scattered_task = float(sums / 8),
             .loaded_mb = 40,
             .moved_mb = 100,
@@ -53,6 +53,7 @@ struct Costs {
     task = float(ceil_div<offset_t>(offset_t(tasks), gpu.compute_units));
     round = float(ceil_div<offset_t>(offset_t(task), resident));
     start = 1;
+    step = float(steps);
     task_step = float(task * steps);
     round_step = float(round * steps);
   }

@@ -7,6 +7,11 @@
 
 namespace ck::host {
 
+// The share of the loads of 128 bytes that lies past the end of a line.
+inline float shortfall(offset_t length, int bits) {
+  return 1 - float(length * bits) / round_up<offset_t>(max<offset_t>(length * bits, 1), 1024);
+}
+
 // A stack of products, as a tile sees it.
 struct Products {
   offset_t matrices;
@@ -17,14 +22,18 @@ struct Products {
   bool may_split;
   // If not zero, there is a second launch even for one part, and it has this many results.
   index_t gathered_results = 0;
-  bool windows = false;   // the terms are of several taps
-  bool spaced = false;    // each product's results lie among the others'
-  int unaligned = 0;      // the operands whose lines straddle those of the cache
-  int ragged = 0;         // and those whose lines even straddle its sectors of 32 bytes
-  index_t longest = 0;    // the terms of the longest product, if `k` is only their mean
-  double b_bytes = 1e18;  // if they are few, all tiles wait for the same lines of the cache
+  bool windows = false;       // the terms are of several taps
+  bool spaced = false;        // each product's results lie among the others'
+  int unaligned = 0;          // the operands whose lines straddle those of the cache
+  int ragged = 0;             // and those whose lines even straddle its sectors of 32 bytes
+  index_t longest = 0;        // the terms of the longest product, if `k` is only their mean
+  float shortfalls[2] = {};   // of A and B
+  double least_bytes = 1e18;  // of an input. If few, all tiles wait for the same lines of the cache
 
-  void count_lines(offset_t stride, int bits) {
+  // Of A, and then of B.
+  void count_input(int nth, double input_bytes, offset_t length, offset_t stride, int bits) {
+    least_bytes = min(least_bytes, input_bytes);
+    shortfalls[nth] = shortfall(length, bits);
     unaligned += stride * bits % 1024 != 0;
     ragged += stride * bits % 256 != 0;
   }
@@ -179,7 +188,9 @@ struct ProductFacts {
     work.move(products.bytes);
     work.unaligned_step = work.task_step * products.unaligned;
     work.ragged_step = work.task_step * products.ragged;
-    work.crowded_step = work.task_step * float(4096 / max(products.b_bytes, 4096.0));
+    work.short_a_step = work.task_step * products.shortfalls[0];
+    work.short_b_step = work.task_step * products.shortfalls[1];
+    work.crowded_step = work.task_step * float(4096 / max(products.least_bytes, 4096.0));
     work.window_step = work.task_step * products.windows;
     work.result_mb = float(1e-6 / 8 * products.matrices * products.m * products.n * output_bits);
     work.spaced_mb = work.result_mb * products.spaced;

@@ -62,6 +62,9 @@ class DirectPlan {
   index_t strips() const { return lanes_ * turns; }  // of a workgroup
   index_t columns() const { return runs_ * direct_run; }
 
+  // How far apart the loads of neighbouring threads lie, from zero for side by side.
+  float scatter() const { return pixels_inside_ ? 0 : 1.0f / runs_ + float(summed - 1) / summed; }
+
   DirectShares shares() const {
     return {Divisor::of(runs_),
             Divisor::of(columns()),

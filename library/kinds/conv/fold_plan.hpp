@@ -75,7 +75,8 @@ class FoldPlan {
 
  private:
   index_t channels() const {
-    return round_up(taps * conv_.in_channels, chunk_elements(facts_.a_bits));
+    return round_up(taps * conv_.in_channels, facts_.line_chunks(taps < volume(conv_.filter_size)) *
+                                                  chunk_elements(facts_.a_bits));
   }
 
   double bytes() const {

@@ -43,6 +43,9 @@ struct Facts : ProductFacts {
     return tensor_copy ? sizeof(TensorMapConvLaunch) : sizeof(ConvLaunch);
   }
 
+  // The engine loads windows a third slower from lines that end within a sector of 32 bytes.
+  int line_chunks(bool windows) const { return tensor_copy && windows ? 2 : 1; }
+
   // What a group's channels are rounded up to a multiple of, as terms of a sum.
   index_t channel_step() const {
     return tensor_copy ? step() : vector_bytes && !group_width ? chunk_elements(a_bits) : 1;
@@ -123,6 +126,7 @@ struct Input {
   index_t groups, count, channels;
   index_t size[3];
   index_t padding = 0;  // filters of zeros that the tile needs after each group's
+  int chunks = 1;       // that the lines of a copy are a multiple of
   bool repacked = false;
 
   static Input image(const char* name, const ConvArguments& conv, const ConvOperand& view,
@@ -151,17 +155,18 @@ struct Input {
     return double(groups) * count * channels * volume(size) * bits / 8;
   }
 
-  void count_lines(Products& products, const Facts& facts) const {
-    const offset_t pixel = round_up<offset_t>(offset_t(is_filter ? 1 : groups) * channels,
-                                              chunk_elements(facts.a_bits));
-    products.count_lines(facts.planes && !is_filter ? volume(size) : pixel, facts.a_bits);
+  void count_as(int nth, Products& products, const Facts& facts) const {
+    const offset_t pixel = offset_t(is_filter ? 1 : groups) *
+                           (repacked ? lines(facts.a_bits).padded_length() : channels);
+    const offset_t line = facts.planes && !is_filter ? volume(size) : pixel;
+    products.count_input(nth, bytes(facts.a_bits), line, line, facts.a_bits);
   }
 
   // Decides whether it is repacked. If it can be neither that nor loaded, this says why.
   Fit prepare(const Facts& facts, Copies& copies) {
     if (facts.planes && !is_filter) return fit_planes(facts);
     const char* why = facts.vector_bytes ? obstacle(facts) : nullptr;
-    repacked = why && facts.repacks;
+    repacked = (why || repacked) && facts.repacks;
     if (repacked) why = add_copy(copies, lines(facts.a_bits));
     return why ? rejected(why, name) : Fit{};
   }
@@ -176,6 +181,18 @@ struct Input {
                all.copy_stride(is_filter ? 0 : 4)};
     channels = all.padded_length();
     count += padding;
+  }
+
+  // The tensor copy engine is slow to fill in what a box lacks, so a copy of a filter has whole
+  // ones. Over many steps of a compute unit, that pays for a copy that nothing else asks for.
+  void pad_to_boxes(const Facts& facts, bool sums_filters, double steps) {
+    sums_filters &= groups == 1;
+    const float lacking =
+        max(shortfall(channels, facts.a_bits), sums_filters ? shortfall(count, facts.a_bits) : 0);
+    repacked = lacking * steps > 40 || obstacle(facts);
+    if (!repacked) return;
+    chunks = facts.k_bytes / chunk_bytes;
+    if (sums_filters) padding = round_up(count, facts.step()) - count;
   }
 
   // For the tensor copy engine, of two dimensions. A box has lines of one step's channels.
@@ -224,8 +241,9 @@ struct Input {
     const offset_t* stride = operand.view.stride;
     const Lines::Axis group{groups, operand.group_stride}, own{count, stride[0], padding};
     const Lines::Axis d{size[0], stride[2]}, h{size[1], stride[3]}, w{size[2], stride[4]};
-    if (is_filter) return {operand.view.data, bits, channels, stride[1], {group, own, d, h, w}};
-    return {operand.view.data, bits, channels, stride[1], {own, d, h, w, group}};
+    if (is_filter)
+      return {operand.view.data, bits, channels, stride[1], {group, own, d, h, w}, chunks};
+    return {operand.view.data, bits, channels, stride[1], {own, d, h, w, group}, chunks};
   }
 
   Fit fit_planes(const Facts& facts) const {

@@ -52,15 +52,14 @@ class Plan {
         facts.splits && all_phases == 1};
     fold_.count(products_.copies);
     products_.windows = volume(conv_.filter_size) > 1;
-    products_.b_bytes = filter_.bytes(facts.a_bits);
     products_.longest = index_t(min(double(longest) * summed_, double(index_limit)));
     products_.spaced = all_phases > 1;
-    image_.count_lines(products_, facts);
-    filter_.count_lines(products_, facts);
     refusal_ = fit_offsets(terms);
     if (refusal_.rejection) return;
     refusal_ =
         facts.group_width ? DirectPlan::fit(conv_, facts, image_, !products_.scattered) : prepare();
+    image_.count_as(0, products_, facts);
+    filter_.count_as(1, products_, facts);
     if (!facts.group_width || refusal_.rejection) return;
     direct_ = {conv_, facts, gpu, rows_of(products_.m, widest_), phases};
     tile_rows_ = direct_.strips(), tile_columns_ = direct_.columns();
@@ -187,6 +186,12 @@ class Plan {
     if (facts_.vector_bytes && !forward_) {
       filter_.padding = round_up(filter_.count, chunk_elements(facts_.a_bits)) - filter_.count;
     }
+    if (facts_.tensor_copy) {
+      const double tiles = double(facts_.tile_count(products_.m, columns_)) * products_.matrices;
+      filter_.pad_to_boxes(facts_, !forward_,
+                           tiles * products_.k / facts_.step() / gpu_.compute_units);
+    }
+    image_.chunks = facts_.line_chunks(products_.windows);
     if (!verdict.rejection) verdict = image_.prepare(facts_, products_.copies);
     return verdict.rejection ? verdict : filter_.prepare(facts_, products_.copies);
   }
@@ -203,6 +208,7 @@ class Plan {
     work.move(products_.bytes);
     work.scattered_task = work.task * direct_.turns;
     work.unaligned_step = work.task_step * products_.unaligned;
+    work.ragged_step = work.task_step * direct_.scatter();
     work.result_mb = float(result_.bytes(facts_.output_bits) * 1e-6);
     work.spaced_mb = work.result_mb * products_.spaced;
     return facts_.costs.of_work(work);

@@ -41,6 +41,14 @@ struct SmallGroups {
     const int lane = shares.pixels_inside ? fast : slow, run = shares.pixels_inside ? slow : fast;
     const index_t channel = first_channel + run * direct_run;
     if (lane >= lanes || run >= runs || channel >= launch.columns) return;
+    // Channels past the last repeat it: their sums are never stored.
+    Planes planes{};
+    CK_UNROLL
+    for (int i = 0; i < (wide ? 0 : direct_run); ++i) {
+      const index_t made = min(channel + i, launch.columns - 1);
+      planes[i] = (any_group ? group_of(launch, made).quotient * summed : made) *
+                  int(launch.image.view.stride[1]);
+    }
     CK_NO_UNROLL
     for (int turn = 0; turn < shares.turns; ++turn) {
       const Launch& again = arch::reread(launch);
@@ -48,13 +56,7 @@ struct SmallGroups {
       const offset_t plane = again.image.view.stride[1];
       Image image{{again.image, 0, wide ? channel * plane : 0, again.window, extent},
                   extent.pixel_count};
-      Run own{image, shared + run * chunk_bytes, runs, {}};
-      // Channels past the last repeat it: their sums are never stored.
-      CK_UNROLL
-      for (int i = 0; i < (wide ? 0 : direct_run); ++i) {
-        const index_t made = min(channel + i, launch.columns - 1);
-        own.planes[i] = image.along(1, any_group ? group_of(again, made).quotient * summed : made);
-      }
+      Run own{image, shared + run * chunk_bytes, runs, planes};
       const index_t first = (tile.row * shares.turns + turn) * lanes;
       Sums sums[P::items] = {};
       index_t pixel = first * P::items + lane, end = image.rows;
@@ -78,6 +80,7 @@ struct SmallGroups {
   using T = typename P::input0;
   using Image = tile::ImageSource<T, P::dims, true, true>;
   using Sums = Vector<float, direct_run>;
+  using Planes = Vector<int, direct_run>;
   static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
   static constexpr bool wide = P::vector_bytes > 1, any_group = !wide && width == 1;
   using Loaded =
@@ -89,7 +92,7 @@ struct SmallGroups {
     const Image& image;
     arch::Shared weights;
     int runs;
-    int planes[direct_run];  // where each starts in the image, unless they are one vector
+    const Planes& planes;  // where each starts in the image, unless they are one vector
 
     CK_INLINE arch::Shared weights_of(int tap) const { return weights + place(tap, 0, 0, runs); }
   };

@@ -53,8 +53,7 @@ class WeightPlan {
                  true};
     fold_.count(products_.copies);
     products_.windows = volume(merged_.filter_size) > 1;
-    image_.count_lines(products_, facts);
-    gradient_.count_lines(products_, facts);
+    image_.chunks = gradient_.chunks = facts.line_chunks(products_.windows);
     if (double(terms + WeightGather::run) * products_.m * products_.matrices > index_limit ||
         conv.batch * plane_ > index_limit) {
       refusal_ = rejected("w or an image has 2^31 elements or more");
@@ -68,6 +67,8 @@ class WeightPlan {
     }
     if (!refusal_.rejection) refusal_ = image_.prepare(facts, products_.copies);
     if (!refusal_.rejection) refusal_ = gradient_.prepare(facts, products_.copies);
+    gradient_.count_as(0, products_, facts);
+    image_.count_as(1, products_, facts);
   }
 
   Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }

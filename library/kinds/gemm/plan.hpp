@@ -137,12 +137,12 @@ class Plan {
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();
       products_.bytes += bytes;
-      if (i == 1) products_.b_bytes = bytes;
       const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts.tensor_copy) : nullptr;
       repacked_[i] = why && facts.repacks;
       if (repacked_[i]) why = add_copy(products_.copies, lines);
       if (why) refusal_ = rejected(why, factor.name);
-      products_.count_lines(repacked_[i] ? lines.padded_length() : lines.axes[2].stride,
+      const offset_t length = repacked_[i] ? lines.padded_length() : lines.length;
+      products_.count_input(i, bytes, length, repacked_[i] ? length : lines.axes[2].stride,
                             factor.bits);
     }
   }

@@ -57,9 +57,9 @@ inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
   if (dense >= 0 && rows.shape[dense] % facts.width == 0 &&
       in_vectors(rows.first_input(), rows, dense, facts.width)) {
     // In a small problem, more threads with one row each are done sooner.
-    return {double(rows.rows) * rows.length < 1 << 20 ? 5.0 : 2.0};
+    return {double(rows.rows) * rows.length < 1 << 20 ? 5.0 : 2.0 + 1.0 / facts.width};
   }
-  return rejected("the rows do not lie side by side, in aligned multiples of 16 bytes");
+  return rejected("the rows do not lie side by side, in aligned multiples of one load");
 }
 
 // Whether the rows are long and contiguous, and those of the result as far from aligned as the
@@ -125,7 +125,8 @@ inline Teams teams_of(const Problem& problem, const Facts& facts, const Gpu& gpu
   const int coalesced = min(ceil_log2(loads), facts.vector_bytes || problem.partial_sums ? 3 : 5);
   teams.lanes_log2 =
       teams.across_rows
-          ? min(enough_lanes, threads_log2 - min(ceil_log2(rows.rows), facts.across ? 4 : 5))
+          ? min(enough_lanes,
+                threads_log2 - min(ceil_log2(rows.rows), facts.vector_bytes == chunk_bytes ? 4 : 5))
           : min(max(enough_lanes, coalesced), threads_log2);
   teams.row_blocks = ceil_div(rows.rows, facts.threads >> teams.lanes_log2);
 

@@ -69,5 +69,5 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     for count, power in itertools.product((4096, 1), range(1, 19)):
         yield rows(subject, (count, 2**power), storage)
-    for shape in itertools.product((4096, 16, 64, 256, 1024, 16384, 2), repeat=2):
+    for shape in itertools.product((4096, 16, 64, 256, 1026, 16384, 2), repeat=2):
         yield rows(subject, shape, storage, axes=(0,))

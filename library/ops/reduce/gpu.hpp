@@ -54,7 +54,7 @@ struct reduce : tile::RowKernel<P> {
   // Several loads are in flight at once, unless a row has three axes or more.
   template <class Team, class Combine>
   static CK_INLINE Totals scan(const Team& team, Combine combine) {
-    constexpr int depth = width == 1 && sizeof(T) < 8 ? 8 : 4;
+    constexpr int depth = 4;
     using Load = Vector<T, width>;
     const RowLaunch& launch = team.launch;
     const RowArguments& rows = launch.rows;

@@ -109,8 +109,23 @@ class Sums {
 
   template <class T>
   static CK_INLINE double sum_of_row(const T* x, index_t count) {
-    if constexpr (is_same<T, Real>) {
-      return sum_of(x, count, [](auto value) CK_ALWAYS_INLINE { return value; });
+    if constexpr (is_same<T, float>) {
+      // Widening takes twice as long as reading, so it is done to sums of four, unless they
+      // overflow.
+      Wide totals[2] = {};
+      index_t i = 0;
+      for (; i + 4 * Lanes <= count; i += 4 * Lanes) {
+        const auto at = [&](int nth)
+                            CK_ALWAYS_INLINE { return load<T, Lanes>(x + i + nth * Lanes); };
+        float sums[Lanes];
+        store_bytes(sums, at(0) + at(1) + (at(2) + at(3)));
+        totals[0] += doubles(sums), totals[1] += doubles(sums + wide_lanes);
+      }
+      const double total = sum_of_lanes<double, wide_lanes>(totals[0] + totals[1]);
+      if (!is_finite(total)) return reduce(Reduction::sum, x, count);
+      return i < count ? total + reduce(Reduction::sum, x + i, count - i) : total;
+    } else if constexpr (is_same<T, Real>) {
+      return reduce(Reduction::sum, x, count);
     } else {
       Wide totals[2] = {};
       index_t i = 0;
