@@ -19,10 +19,9 @@ Figures = dict[str, dict[str, int]]  # by tile, and by name
 
 _FOCUS = 3  # a time of twice the best counts 2 ** -_FOCUS
 _FORGIVEN = 0.85
-_PULL = 0.03  # of each factor towards one
+_PULL = 0.06  # of each factor towards one
 _OUTLIER = 0.3  # past this, the logarithm of a miss is no longer squared
 _STEPS, _RATE = 500, 0.05
-_NEGLIGIBLE = 0.04  # a figure is left out if it is never this share of a time
 
 
 class Sample(NamedTuple):
@@ -86,9 +85,8 @@ def fit(calls: Sequence[Call]) -> Figures:
         schedule.step()
 
     found: Figures = {}
-    for at, (tile, row) in enumerate(zip(tiles, figures().detach(), strict=True)):
-        counts = shares[tile_of == at].amax(0) * row >= _NEGLIGIBLE
-        rounded = (round(float(f"{value:.3g}")) for value in row * counts)
+    for tile, row in zip(tiles, figures().tolist(), strict=True):
+        rounded = (round(float(f"{value:.3g}")) for value in row)
         found[tile] = {name: value for name, value in zip(names, rounded, strict=True) if value}
         found[tile].setdefault("start", 1)
     return found

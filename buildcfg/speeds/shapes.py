@@ -142,9 +142,10 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
     filters = _between(dice, max(channels / 8, 16), min(channels * 8, 2560), step)
     taps, groups = dice.choices((1, 3, 5, 7), (9, 9, 1, 1))[0], 1
     stride = dice.choice((1, 1, 1, 2))
-    if kind < 0.07:  # a first layer
-        channels, filters = dice.choice((1, 2, 3, 3, 4)), _between(dice, 16, 768, 16)
-        taps, stride = dice.choice((3, 5, 7)), dice.choice((1, 2, 2, 4))
+    if kind < 0.08:  # a first layer
+        channels = dice.choice((1, 2, 3, 3, 3, 4))
+        filters = _between(dice, 16, dice.choice((128, 128, 768)), 16)
+        taps, stride = dice.choice((3, 3, 5, 7, 7)), dice.choice((1, 2, 2, 2, 4))
     elif kind < 0.13:  # a last one
         channels, filters = _between(dice, 16, 512, 16), _between(dice, 1, 32)
     elif kind < 0.29:

@@ -43,6 +43,14 @@ def test_noisy_times_still_choose_well_on_other_calls():
     assert statistics.mean(regrets(swapped, unseen)) > 0.3
 
 
+def test_work_that_a_tile_was_never_seen_to_do_is_not_free():
+    measured = list(calls(0))
+    for call in measured:
+        if not call["split"].work["finish"]:
+            call["other_split"] = call["split"]
+    assert fit(measured)["other_split"]["finish"] > TRUTH["split"]["finish"] / 4
+
+
 def test_a_tile_that_only_held_out_calls_have_does_not_count_against_the_figures():
     measured = list(calls(0))
     for call in measured[::5]:

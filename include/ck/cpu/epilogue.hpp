@@ -24,6 +24,7 @@ struct Destination {
     } else {
       const index_t width = min(columns, capacity), height = capacity / width;
       for (index_t row = 0; row < rows; row += height) {
+        if (out.row_stride == columns) expect(rows + row, min(height, rows - row) * columns);
         for (index_t column = 0; column < columns; column += width) {
           finish_piece(context, scalars, sums, range_at(row, height, rows),
                        range_at(column, width, columns));
@@ -45,6 +46,12 @@ struct Destination {
     index_t rows, columns;
     EpilogueScalars scalars;
   };
+
+  // Whole rows are followed by as many more, and stores would wait for each of their lines.
+  void expect(offset_t row, index_t count) const {
+    const Output* const first = part_from(out, row, 0).data;
+    for (index_t i = 0; i < count; i += 64 / sizeof(Output)) __builtin_prefetch(first + i, 0, 2);
+  }
 
   template <class Wide, class T>
   static CK_INLINE Block<const Wide> operand(const Context& context, const Block<const T>& block,

@@ -87,7 +87,7 @@ def _dims(subject: Subject) -> int:
 
 def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     tile, inputs = Tile(subject), subject.storage
-    of_weights = subject.facts.get("pass") == "weight"
+    of_weights, slides = subject.facts.get("pass") == "weight", subject.facts.get("slides")
 
     def sized(
         window: Window, batch: int, positions: int, c: int, k: int, *storage: Storage, **more: Any
@@ -113,26 +113,25 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield exact(SAME, 12, width, width, SCATTERED, groups=64 // width, variant=2)
         return
     if subject.facts.get("group_width") and of_weights:
-        slides = subject.facts.get("slides")
         yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
         yield exact(LONG, 9, 1, 1, SCATTERED, groups=11)
         if not small:
             yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
         return
     if width := subject.facts.get("group_width"):
-        strided, dilated = (SKEWED, SAME) if subject.facts.get("slides") else (STRIDED, DILATED)
+        strided, dilated = (SKEWED, SAME) if slides else (STRIDED, DILATED)
         odd = subject.vector == 1
         yield exact(
             strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
         )
         yield exact(SAME, 5, width, width, subject.worst_storage, groups=8, variant=2)
-        if odd and width == 1:
+        if odd and width == 1 and not slides:
             yield exact(strided, 4, 2, 3, inputs, inputs, groups=5, variant=1)
         if not small:
-            if width == 1 and subject.facts.get("slides"):
+            if width == 1 and slides:
                 yield exact(HUGE, 6, 1, 1, groups=16)
             yield exact(dilated, 23, width, width, groups=296 // width + odd, variant=1)
-            if subject.facts.get("pass") == "data" or not subject.facts.get("slides"):
+            if subject.facts.get("pass") == "data" or not slides:
                 yield exact(SKIPPING, 9, width, width, groups=16, variant=2)
                 yield exact(HALVING, 6, width, width, groups=16)
         return

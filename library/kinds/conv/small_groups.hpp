@@ -2,7 +2,7 @@
 // one. A matrix unit would multiply mostly zeros, so each thread sums a run of channels of a few
 // pixels by itself, and leaves it to the cache that their windows overlap.
 //
-// A depthwise tile that loads single elements takes any small group, one of its channels at a time.
+// The plainest depthwise tile takes any small group, one of its channels at a time.
 #pragma once
 
 #include "kinds/conv/tasks.hpp"
@@ -82,7 +82,7 @@ struct SmallGroups {
   using Sums = Vector<float, direct_run>;
   using Planes = Vector<int, direct_run>;
   static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
-  static constexpr bool wide = P::vector_bytes > 1, any_group = !wide && width == 1;
+  static constexpr bool wide = P::vector_bytes > 1, any_group = !wide && !Slides<P> && width == 1;
   using Loaded =
       conditional_t<wide, typename arch::Raw<direct_run * sizeof(T)>::type, Vector<T, direct_run>>;
   static_assert(direct_run % width == 0);

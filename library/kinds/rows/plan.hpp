@@ -35,11 +35,12 @@ struct Facts {
 };
 
 // Whether loads along `dense` are contiguous and aligned.
-inline bool in_vectors(const RowOperand& operand, const RowArguments& rows, int dense, int width) {
+inline bool in_vectors(const RowOperand& operand, const RowArguments& rows, int dense,
+                       const Facts& facts) {
   for (int axis = 0; axis < rows.rank; ++axis) {
-    if (axis != dense && operand.stride[axis] % width) return false;
+    if (axis != dense && operand.stride[axis] % facts.width) return false;
   }
-  return operand.stride[dense] == 1 && chunk_aligned(operand.data);
+  return operand.stride[dense] == 1 && uintptr_t(operand.data) % facts.vector_bytes == 0;
 }
 
 // The rows of one load count as one.
@@ -55,7 +56,7 @@ inline Problem bundled(Problem problem, const Facts& facts) {
 inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
   const int dense = rows.outer_rank - 1;
   if (dense >= 0 && rows.shape[dense] % facts.width == 0 &&
-      in_vectors(rows.first_input(), rows, dense, facts.width)) {
+      in_vectors(rows.first_input(), rows, dense, facts)) {
     // In a small problem, more threads with one row each are done sooner.
     return {double(rows.rows) * rows.length < 1 << 20 ? 5.0 : 2.0 + 1.0 / facts.width};
   }
@@ -91,7 +92,7 @@ inline Fit fit_vectors(const Problem& problem, const Facts& facts) {
     const RowOperand& operand = rows.operands[slot];
     const bool repeats = problem.maps && !facts.items && operand.stride[rows.outer_rank] == 0;
     if (!(problem.along_rows >> slot & 1) || repeats) continue;
-    if (in_vectors(operand, rows, rows.rank - 1, facts.width)) continue;
+    if (in_vectors(operand, rows, rows.rank - 1, facts)) continue;
     return rejected("'s rows are not contiguous, or do not start at multiples of 16 bytes",
                     problem.op->operands[slot].name);
   }

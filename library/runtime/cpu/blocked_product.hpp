@@ -116,6 +116,7 @@ class BlockedProduct {
             packed.depth == depth.count) {
           packed.a = part_from(block_cast<const Real>(a), strip.first, depth.first).data;
           packed.a_stride = a.row_stride;
+          packed.a_continues = true;
         } else {
           pack(!transposed_, entry, strip, depth, {scratch.a, block_.a_stride, 1}, packed.rows);
           packed.a = scratch.a;
@@ -134,6 +135,7 @@ class BlockedProduct {
             pack(transposed_, entry, panel, depth, to, packed.columns);
           }
           tile_.run(packed);
+          packed.a_continues = false;
           if (rows.count > block_.rows) b += block_.b_elements;
         }
 

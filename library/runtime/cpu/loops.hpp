@@ -14,7 +14,9 @@ struct PackedProduct {
   offset_t c_stride;
   index_t rows, columns, depth;
   bool add;
-  offset_t a_stride;  // only for a tile with `in_place_columns`
+  // Only for a tile with `in_place_columns`.
+  offset_t a_stride;
+  bool a_continues;  // as many rows again are wanted next, and are not in the cache
 };
 
 // A register tile, and the blocks that keep its operands in the caches.

@@ -65,25 +65,31 @@ class SquareTile {
     Squares squares;
     for (index_t column = 0; column < block.columns; column += 2 * side) {
       for (index_t row = 0; row < block.rows; row += 2 * side) {
-        tile(squares, block.a + row * block.a_stride, block.a_stride, block.b + column,
-             block.c + row * block.c_stride + column, block.c_stride, block.depth, block.add);
+        tile(squares, block, row, column);
       }
     }
   }
 
  private:
-  static CK_INLINE void tile(Squares& squares, const float* a, offset_t a_stride, const float* b,
-                             float* c, offset_t c_stride, index_t depth, bool add) {
+  static CK_INLINE void tile(Squares& squares, const PackedProduct<float> block, index_t row,
+                             index_t column) {
+    const offset_t a_stride = block.a_stride, c_stride = block.c_stride;
+    const float *a = block.a + row * a_stride, *b = block.b + column;
+    // The two tiles of these rows each fetch half of the next block's.
+    const offset_t ahead = (block.rows + column / 2) * a_stride;
+    float* const c = block.c + row * c_stride + column;
     float* const below = c + side * c_stride;
-    if (add) {
+    if (block.add) {
       squares.load<0>(c, c_stride), squares.load<1>(c + side, c_stride);
       squares.load<2>(below, c_stride), squares.load<3>(below + side, c_stride);
     } else {
       squares.clear<0>(), squares.clear<1>(), squares.clear<2>(), squares.clear<3>();
     }
-    for (index_t k = 0; k < depth; k += side, a += side, b += side * b_stride) {
+    for (index_t k = 0; k < block.depth; k += side, a += side, b += side * b_stride) {
       squares.stream<4>(a, a_stride), squares.load<6>(b, b_stride);
       squares.multiply<Integers, 0, 4, 6>();
+      for (int i = 0; block.a_continues && i < side; ++i)
+        __builtin_prefetch(a + ahead + i * a_stride, 0, 2);
       squares.load<7>(b + side, b_stride);
       squares.multiply<Integers, 1, 4, 7>();
       squares.stream<5>(a + side * a_stride, a_stride);
