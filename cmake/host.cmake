@@ -33,7 +33,7 @@ function(ck_export_only target map)
   target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${map}\"")
 endfunction()
 
-# For code in every wheel that holds no hot loop. An x86 CPU orders instructions itself, and
+# For code that is in every wheel. An x86 CPU orders instructions itself, and
 # unshuffled and unpadded they compress better.
 set(CK_COMPACT_FLAGS "")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -73,7 +73,8 @@ def fit(calls: Sequence[Call]) -> Figures:
         own = members @ factors
         return (usual + own[:, :-1] + own[:, -1:]).exp()
 
-    optimizer = torch.optim.Adam([usual.requires_grad_(), factors.requires_grad_()], _RATE)
+    unknowns = [usual.requires_grad_(), factors.requires_grad_()]
+    optimizer = torch.optim.Adam(unknowns, _RATE, betas=(0.9, 0.95))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _STEPS)
     for _ in range(_STEPS):
         miss = (shares * figures().index_select(0, tile_of)).sum(1).log()

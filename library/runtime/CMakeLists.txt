@@ -1,7 +1,6 @@
 # libck_kernels: validation, dispatch and loading behind ck/ck.h. It does not depend on the selection.
 
 find_package(Threads REQUIRED)
-add_subdirectory(cpu)
 
 add_library(ck_kernels SHARED api/version.cpp packs/location.cpp)
 
@@ -17,6 +16,8 @@ function(ck_bundle target name)
   file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/${name}_bundle.cpp" CONTENT "${includes}")
   target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}_bundle.cpp")
 endfunction()
+
+add_subdirectory(cpu)
 
 ck_bundle(ck_kernels calls
   calls/call.cpp calls/memory_rules.cpp calls/parameters.cpp calls/shapes.cpp calls/signatures.cpp

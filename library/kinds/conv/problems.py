@@ -173,6 +173,7 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         for window, batch, size, groups in shapes:
             shape = (4, size, size)
             yield convolution(subject, window, batch, shape, width, width, storage, groups=groups)
+        yield convolution(subject, HUGE, 8, (1, 8, 512), width, width, storage, groups=512)
         return
     for window, batch, c, k in itertools.product(windows, (64, 1), channels, channels):
         yield convolution(subject, window, batch, (4, 16, 16), c, k, storage)
@@ -180,7 +181,8 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         windows[:2], (64, 4), (16, 96, 160), (24, 96, 160)
     ):
         yield convolution(subject, window, batch, (4, 56, 56), c, k, storage)
-    yield convolution(subject, POINTWISE, 1, (1, 2, 2), 3, 3, storage)
+    for c in (3, 9):
+        yield convolution(subject, POINTWISE, 1, (1, 2, 2), c, c, storage)
 
 
 def slack(magnitude: Array) -> Array:

@@ -15,10 +15,10 @@ std::atomic<ck_openmp_parallel> start_team;
 std::atomic<int (*)()> team_size;
 
 // GNU's runtime would wait in a forked child for threads that it no longer has.
-[[maybe_unused]] const int abandons_at_fork =
+[[maybe_unused]] const int leaves_team_at_fork =
     pthread_atfork(nullptr, nullptr, [] { start_team = nullptr; });
 
-struct Job {
+struct TeamJob {
   Shares shares;
   int threads;
   pthread_t caller = pthread_self();
@@ -26,7 +26,7 @@ struct Job {
 };
 
 void take_part(void* data) {
-  Job& job = *static_cast<Job*>(data);
+  TeamJob& job = *static_cast<TeamJob*>(data);
   const int seat = pthread_equal(job.caller, pthread_self()) ? 0 : ++job.helpers;
   if (seat >= job.threads) return;
   const runtime::DefaultFloatMode mode;
@@ -48,7 +48,7 @@ int within_openmp(int threads) {
 bool run_on_openmp(offset_t count, int threads, LoopBody body, const void* closure) noexcept {
   const auto parallel = start_team.load();
   if (!parallel) return false;
-  Job job{{count, threads, body, closure}, threads};
+  TeamJob job{{count, threads, body, closure}, threads};
   parallel(take_part, &job, 0, 0);  // the whole team: a smaller one would end the other threads
   return true;
 }

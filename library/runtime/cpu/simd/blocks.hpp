@@ -94,6 +94,8 @@ CK_INLINE bool read_vectors(const Copy<T, Real> copy) {
       store<n.value>(to, load<Real, n.value>(from));
     });
   }
+  // Without an instruction, each conversion of fp16 takes much code.
+  if (is_same<T, dtype::fp16> && !has_conversion<T, Lanes>) return false;
   if (stride == 0) {
     return along_rows<Real, Lanes>(copy, [](auto n, const T* from, Real* to) CK_ALWAYS_INLINE {
       store<n.value>(to, to_real<Real>(*from) - native_t<Real, n.value>{});  // keeps a zero's sign
