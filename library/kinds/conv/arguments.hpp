@@ -118,12 +118,14 @@ struct WeightGather {
 };
 
 // A workgroup that sums a depthwise gradient directly has `runs` chunks of channels, and threads in
-// the order (lane, group of taps, run). Its lanes take turns at the strips of its part.
+// the order (lane, group of taps, run), or the reverse if a run is one channel. Its lanes take
+// turns at the strips of its part.
 struct TapShares {
   Divisor blocks, runs;        // the workgroups of a part, and the runs of each
   Divisor groups, row_groups;  // of a filter, and of one of its rows
   Divisor strips;              // of a row of pixels
-  index_t lanes, strip_count;
+  Divisor lanes;
+  index_t strip_count;
 };
 
 // Filters by terms, summed over the pixels.

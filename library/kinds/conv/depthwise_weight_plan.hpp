@@ -18,9 +18,11 @@ class DepthwiseWeightPlan {
     if (fit_.rejection) return;
     products_.gathered_results = ceil_div(conv.groups * taps, WeightGather::run);
 
-    // Eight runs are a line of the cache.
-    const index_t all_runs = ceil_div(conv.groups, chunk_elements(facts.a_bits));
-    const index_t blocks = ceil_div(all_runs, min(facts.threads / groups, 8));
+    // Eight runs are a line of the cache, or else the strips of some 24 lanes are a few.
+    const index_t width = wide() ? chunk_elements(facts.a_bits) : 1,
+                  sharers = facts.threads / groups;
+    const index_t all_runs = ceil_div(conv.groups, width);
+    const index_t blocks = ceil_div(all_runs, wide() ? min(sharers, 8) : max(sharers / 24, 1));
     const index_t runs = ceil_div(all_runs, blocks), lanes = facts.threads / (runs * groups);
     const index_t strips = ceil_div(conv.output_size[2], facts.items);
     const auto count =
@@ -30,16 +32,17 @@ class DepthwiseWeightPlan {
                Divisor::of(groups),
                Divisor::of(row_groups),
                Divisor::of(strips),
-               lanes,
+               Divisor::of(lanes),
                count};
-    const index_t wanted = max(facts.resident * gpu.compute_units / blocks, 1);
+    const index_t wanted = max((wide() ? 1 : 2) * facts.resident * gpu.compute_units / blocks, 1);
     const index_t turns = ceil_div(ceil_div(count, wanted), lanes);
     schedule_ = {{}, ceil_div(count, turns * lanes), turns * lanes};
     Costs work;
     work.spread(double(blocks) * schedule_.parts, turns, facts.resident, gpu);
     work.move(products_.bytes);
-    work.loaded_mb = float(1e-6 * chunk_bytes * facts.items * count * all_runs * groups);
-    work.unaligned_step = work.task_step * (all_runs % 8 != 0);
+    work.loaded_mb =
+        float(1e-6 / 8 * width * facts.a_bits * facts.items * count * all_runs * groups);
+    work.unaligned_step = work.task_step * (wide() && all_runs % 8 != 0);
     work.scattered_task = work.task * lanes;
     facts.add_other_launches(work, products_, schedule_.parts);
     fit_ = launchable(double(blocks) * schedule_.parts, facts.threads) ? facts.costs.of_work(work)
@@ -62,6 +65,8 @@ class DepthwiseWeightPlan {
   }
 
  private:
+  bool wide() const { return facts_.vector_bytes > 1; }
+
   Fit prepare(index_t groups) {
     if (conv_.in_channels != 1 || conv_.out_channels != 1)
       return rejected("a group does not have one channel and one filter");
@@ -75,8 +80,12 @@ class DepthwiseWeightPlan {
     for (Input* input : inputs) {
       // Lines are whole pixels.
       input->channels = input->groups, input->groups = 1;
-      const Fit verdict = input->prepare(facts_, products_.copies);
-      if (verdict.rejection) return verdict;
+      if (wide()) {
+        const Fit verdict = input->prepare(facts_, products_.copies);
+        if (verdict.rejection) return verdict;
+      } else if (!compact(input->operand.view, input->count, input->channels, input->size)) {
+        return rejected(" spans 2^31 elements or more", input->name);
+      }
     }
     return {};
   }

@@ -32,7 +32,8 @@ struct Facts : ProductFacts {
         folds(record.number("folds")),
         planes(record.number("planes")) {
     if (group_width && costs.start == 0) {
-      const double sums = threads * items * direct_run * (of_weights ? taps : 1);
+      const double sums = threads * items * (of_weights ? taps : 1) *
+                          (of_weights && vector_bytes == 1 ? 1 : direct_run);
       costs =
           Costs::guessed(sums * (group_width + (vector_bytes > 1 ? 2 : 6) - slides) / 150, sums);
     }

@@ -15,7 +15,7 @@ struct Problem {
   bool maps;            // no element depends on another, so a row may be cut anywhere
   bool partial_sums;    // the kernel can take a row in segments, and finish them afterwards
   bool two_passes;  // or can leave two numbers for each, and go over them again in a second launch
-  bool odd_rows;    // or can load the aligned middle of a long row in vectors
+  bool odd_rows;    // or can load the aligned middle of a row in vectors
 };
 
 struct Facts {
@@ -63,26 +63,28 @@ inline Fit fit_across(const RowArguments& rows, const Facts& facts) {
   return rejected("the rows do not lie side by side, in aligned multiples of one load");
 }
 
-// Whether the rows are long and contiguous, and those of the result as far from aligned as the
-// input's.
+// Whether the rows are contiguous, long enough for eight lanes, and those of the result as far from
+// aligned as the input's.
 inline bool aligned_alike(const RowArguments& rows, int width) {
   const RowOperand &x = rows.first_input(), &out = rows.result();
   for (int axis = 0; axis < rows.outer_rank; ++axis) {
     if ((x.stride[axis] - out.stride[axis]) % width) return false;
   }
-  return rows.length >= 2048 && x.stride[rows.rank - 1] == 1 && out.stride[rows.rank - 1] == 1 &&
+  return rows.length >= 8 * width && x.stride[rows.rank - 1] == 1 &&
+         out.stride[rows.rank - 1] == 1 &&
          (uintptr_t(x.data) - uintptr_t(out.data)) % chunk_bytes == 0;
 }
 
 inline Fit fit_vectors(const Problem& problem, const Facts& facts) {
   const RowArguments& rows = problem.rows;
   if (facts.across) return fit_across(rows, facts);
-  if (problem.odd_rows && !facts.items && aligned_alike(rows, facts.width)) return {2};
-  if (rows.shape[rows.rank - 1] % facts.width) {
-    return rejected("a row is not a multiple of 16 bytes long");
-  }
   if (facts.items && rows.length > facts.threads * facts.items * facts.width) {
     return rejected("a row is too long to hold in registers");
+  }
+  const Fit in_chunks{facts.items ? 1.0 : 2.0};
+  if (problem.odd_rows && facts.width > 1 && aligned_alike(rows, facts.width)) return in_chunks;
+  if (rows.shape[rows.rank - 1] % facts.width) {
+    return rejected("a row is not a multiple of 16 bytes long");
   }
   // Rows that lie side by side are better served by threads that do so too.
   if (facts.width == 1)
@@ -96,7 +98,7 @@ inline Fit fit_vectors(const Problem& problem, const Facts& facts) {
     return rejected("'s rows are not contiguous, or do not start at multiples of 16 bytes",
                     problem.op->operands[slot].name);
   }
-  return {facts.items ? 1.0 : 2.0};
+  return in_chunks;
 }
 
 // How the workgroups share out the rows.
@@ -115,7 +117,11 @@ inline Teams teams_of(const Problem& problem, const Facts& facts, const Gpu& gpu
   const int loads_per_thread = facts.items ? facts.items : streamed;
   const index_t loads = rows.length / width;
   const int threads_log2 = ceil_log2(facts.threads);
-  const int enough_lanes = ceil_log2(ceil_div(loads, loads_per_thread));
+  // A thread that loads single elements needs more of them to pay for its start, if the GPU is
+  // full.
+  const double share = double(rows.rows) * loads / (1024 * gpu.compute_units);
+  const int most = problem.partial_sums && facts.width == 1 ? int(min(share, 32.0)) : 0;
+  const int enough_lanes = ceil_log2(ceil_div(loads, max(loads_per_thread, most)));
 
   Teams teams{};
   const offset_t* stride = (problem.maps ? rows.result() : rows.first_input()).stride;

@@ -56,9 +56,9 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield rows(subject, (2, 3, 4, 2, fit(7)), subject.storage, axes=(0, 2, 4))
     if subject.facts.get("two_passes") and not held:
         yield rows(subject, (2, fit(threads * 26) * min(subject.vector, 4)), variant=2)
-    if subject.facts.get("odd_rows") and not held and subject.vector > 1:
-        yield rows(subject, (3, 2051), variant=1)
-        yield rows(subject, (2 if small else 9, threads * 13 * subject.vector + 5))
+    if subject.facts.get("odd_rows") and subject.vector > 1:
+        yield rows(subject, (9, 8 * subject.vector + 1), variant=1)
+        yield rows(subject, (2 if small else 9, (held or threads * 13 * subject.vector) - 3))
     if small:
         return
     yield rows(subject, (1, longest), variant=1)

@@ -141,7 +141,9 @@ class HeldRow {
 
  public:
   CK_INLINE HeldRow(const RowTeam<P>& team, int slot)
-      : team_(team), view_(team.template view<typename Kernel::T>(slot)) {
+      : HeldRow(team, team.template view<typename Kernel::T>(slot)) {}
+
+  CK_INLINE HeldRow(const RowTeam<P>& team, const View& view) : team_(team), view_(view) {
     CK_UNROLL
     for (int i = 0; i < P::items; ++i) {
       const index_t column = team.begin + i * team.step();
@@ -167,10 +169,9 @@ class HeldRow {
     }
   }
 
-  // Combines function(x) over the whole row.
+  // Combines function(x) over the whole row, and each thread's `value`.
   template <class Combine, class F>
-  CK_INLINE Real total(Combine combine, F function) const {
-    Real value = Combine::identity;
+  CK_INLINE Real total(Combine combine, F function, Real value = Combine::identity) const {
     each([&](index_t, const typename Kernel::Values& x)
              CK_ALWAYS_INLINE { value = combine(value, fold(combine, map(function, x))); });
     return team_.total(value, combine);

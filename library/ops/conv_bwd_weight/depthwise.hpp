@@ -1,6 +1,9 @@
 // The weight gradient of a depthwise convolution. As a product, all but one sum in 64 would be
 // dropped. So a thread sums a few neighbouring taps of a chunk of channels by itself, over strips
 // of pixels, and leaves it to the cache that its workgroup's other taps read the same lines.
+//
+// A tile that loads single elements has one channel to a thread, and neighbours take neighbouring
+// strips. It reads channels-first images as they lie.
 #pragma once
 
 #include "kinds/conv/small_groups.hpp"
@@ -15,22 +18,26 @@ struct DepthwiseWeights {
   static constexpr int threads = P::threads, resident_blocks = P::resident;
   // The sums of this many channels are added up at a time, from lines that start in different
   // banks.
-  static constexpr int batch = 4, line = threads + 1;
+  static constexpr bool wide = P::vector_bytes > 1;
+  static constexpr int batch = wide ? 4 : 1, line = threads + 1;
   static constexpr int shared_bytes = round_up<int>(batch * P::taps * line * sizeof(float), 16);
 
   static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
     if (Tasks::is_side_job(launch)) return Tasks::run_side_job(arch::reread(launch));
     const TapShares& shares = launch.direct;
     const auto [part, block] = shares.blocks.divide(arch::block_index());
-    const auto [rest, run] = shares.runs.divide(arch::thread_of<threads>());
-    const auto [lane, group] = shares.groups.divide(rest);
+    const int thread = arch::thread_of<threads>();
+    const auto [rest, fast] = (wide ? shares.runs : shares.lanes).divide(thread);
+    const auto [slow, group] = shares.groups.divide(rest);
+    const index_t run = wide ? fast : slow, lane = wide ? slow : fast, lanes = shares.lanes.value;
     const index_t first_channel = block * shares.runs.value * width;
     const index_t channel = first_channel + run * width, begin = part * launch.split.length;
     Sums sums[P::taps] = {};
-    if (lane < shares.lanes && channel < index_t(launch.split.rows.value)) {
+    if (lane < lanes && run < index_t(shares.runs.value) &&
+        channel < index_t(launch.split.rows.value)) {
       const index_t end = begin + min(launch.split.length, shares.strip_count - begin);
       CK_NO_UNROLL
-      for (index_t strip = begin + lane; strip < end; strip += shares.lanes)
+      for (index_t strip = begin + lane; strip < end; strip += lanes)
         add_strip(arch::reread(launch), sums, strip, channel, taps_of(launch, group).first);
     }
     CK_UNROLL
@@ -38,7 +45,7 @@ struct DepthwiseWeights {
       if (first > 0) arch::barrier();
       CK_UNROLL
       for (int i = 0; i < batch * P::taps; ++i)
-        arch::store_shared(shared + (i * line + arch::thread_of<threads>()) * sizeof(float),
+        arch::store_shared(shared + (i * line + thread) * sizeof(float),
                            sums[i % P::taps][first + i / P::taps]);
       arch::barrier();
       leave_part(arch::reread(launch), shared, part, first_channel + first);
@@ -48,10 +55,10 @@ struct DepthwiseWeights {
  private:
   using Tasks = WeightTasks<P>;
   using T = typename P::input0;
-  static constexpr int width = chunk_bytes / sizeof(T);
+  static constexpr int width = wide ? chunk_bytes / sizeof(T) : 1;
   static constexpr int span = Slides<P> ? P::items + P::taps - 1 : P::items * P::taps;
   using Sums = Vector<float, width>;
-  using Chunk = typename arch::Raw<chunk_bytes>::type;
+  using Chunk = typename arch::Raw<width * sizeof(T)>::type;
 
   struct Taps {
     index_t first, count;
@@ -63,13 +70,17 @@ struct DepthwiseWeights {
     return {row * across + nth * P::taps, across - nth * P::taps};
   }
 
+  static CK_INLINE index_t start(const GroupedOperand& image, index_t channel) {
+    return wide ? channel : channel * index_t(image.view.stride[1]);
+  }
+
   static CK_INLINE void add_strip(const Launch& launch, Sums (&sums)[P::taps], index_t strip,
                                   index_t channel, index_t first_tap) {
     const Window& window = launch.window;
     const tile::ImageSource<T, P::dims, true, true> image{
-        {launch.image, 0, channel, window, launch.extent}};
-    const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, channel, window,
-                                                            launch.extent);
+        {launch.image, 0, start(launch.image, channel), window, launch.extent}};
+    const tile::ConvTensor<const T, P::dims, true> gradient(
+        launch.gradient, 0, start(launch.gradient, channel), window, launch.extent);
     const auto [row, nth] = launch.direct.strips.divide(strip);
     const index_t pixel = row * launch.extent.pixels[2].value + nth * P::items;
     const index_t count = launch.extent.pixels[2].value - nth * P::items;
@@ -119,11 +130,14 @@ struct DepthwiseWeights {
       const index_t channel = first_channel + run * width + nth;
       const Taps taps = taps_of(launch, group);
       if (t >= taps.count || channel >= index_t(split.rows.value)) continue;
-      const int first = (nth * P::taps + t) * line + group * shares.runs.value + run;
+      const int lanes = shares.lanes.value, step = wide ? owners : 1;
+      const int owner =
+          wide ? group * shares.runs.value + run : (run * shares.groups.value + group) * lanes;
+      const int first = (nth * P::taps + t) * line + owner;
       float total = 0;
       CK_NO_UNROLL
-      for (int lane = 0; lane < shares.lanes; ++lane)
-        total += arch::load_shared<float>(shared + (first + lane * owners) * sizeof(float));
+      for (int lane = 0; lane < lanes; ++lane)
+        total += arch::load_shared<float>(shared + (first + lane * step) * sizeof(float));
       const offset_t row = offset_t(part) * split.rows.value + channel;
       arch::store_global(static_cast<float*>(split.partials.data) +
                              row * (split.runs.value * SplitSum::run) + taps.first + t,

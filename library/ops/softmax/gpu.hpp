@@ -21,15 +21,19 @@ struct softmax : tile::RowKernel<P> {
   };
 
   static CK_INLINE void run(const RowLaunch& launch, arch::Shared shared) {
-    const tile::RowTeam<P> team(launch, shared);
+    tile::RowTeam<P> team(launch, shared);
+    View x = team.template view<T>(P::operand::x), out = team.template view<T>(P::operand::out);
+    const Ends ends(team, x, out);
     if constexpr (P::items == 0) {
-      run_long(team);
+      run_long(team, x, out, ends);
     } else {
-      const tile::HeldRow<P> row(team, P::operand::x);
-      const auto out = team.template view<typename P::output>(P::operand::out);
-      const Real largest = row.total(Largest{}, [](Real x) CK_ALWAYS_INLINE { return x; });
+      const tile::HeldRow<P> row(team, x);
+      const auto itself = [](Real x) CK_ALWAYS_INLINE { return x; };
+      const Real largest = row.total(Largest{}, itself, ends.total(Largest{}, itself));
       const auto weight = [=](Real x) CK_ALWAYS_INLINE { return fast_exp(x - largest); };
-      const Real factor = reciprocal(row.total(Sum<Real>{}, weight));
+      const Real factor =
+          reciprocal(row.total(Sum<Real>{}, weight, ends.total(Sum<Real>{}, weight)));
+      ends.store(out, [&](Real x) CK_ALWAYS_INLINE { return weight(x) * factor; });
       row.each([&](index_t column, auto x) CK_ALWAYS_INLINE {
         out.store(column, map(weight, x) * broadcast<width>(factor));
       });
@@ -37,6 +41,49 @@ struct softmax : tile::RowKernel<P> {
   }
 
  private:
+  using View = tile::RowView<T, width>;
+
+  // Vectors cover the aligned middle of a row, to which this narrows the views and the team. A few
+  // lanes each have an element before it, and one after.
+  class Ends {
+   public:
+    CK_INLINE Ends(tile::RowTeam<P>& team, View& x, View& out) {
+      if constexpr (width == 1) return;
+      const index_t length = team.launch.rows.length;
+      const index_t head = -(unsigned long long)x.data / sizeof(T) % width;
+      const index_t middle = (length - head) / width * width;
+      any_ = team.segment == 0 && team.end > 0 && middle < length;
+      x.data += head, out.data += head, team.end = min(team.end, middle);
+      if (!any_) return;
+      at_[0] = team.lane - head, at_[1] = middle + team.lane;
+      has_[0] = team.lane < head, has_[1] = at_[1] < length - head;
+      CK_UNROLL
+      for (int i = 0; i < 2; ++i) loaded_[i] = arch::load_global_ahead<T>(x.data + at_[i], has_[i]);
+    }
+
+    template <class Combine, class F>
+    CK_INLINE Real total(Combine combine, F function) const {
+      if (!any_) return Combine::identity;
+      const auto term = [&](int i) CK_ALWAYS_INLINE {
+        return has_[i] ? function(widen(loaded_[i])) : Combine::identity;
+      };
+      return combine(term(0), term(1));
+    }
+
+    template <class F>
+    CK_INLINE void store(const View& out, F function) const {
+      if (!any_) return;
+      CK_UNROLL
+      for (int i = 0; i < 2; ++i)
+        arch::store_global_if(out.data + at_[i], convert<T>(function(widen(loaded_[i]))), has_[i]);
+    }
+
+   private:
+    bool any_ = false, has_[2] = {};
+    index_t at_[2] = {};
+    T loaded_[2] = {};
+  };
+
   // The loads that a thread has under way.
   static constexpr int depth = sizeof(Real) > 4 ? 2 : width > 1 ? 4 : 32 / sizeof(T);
 
@@ -54,18 +101,9 @@ struct softmax : tile::RowKernel<P> {
   };
 
   // Reads the row twice. If it is cut into segments, each reading is a launch.
-  static CK_INLINE void run_long(tile::RowTeam<P> team) {
+  static CK_INLINE void run_long(const tile::RowTeam<P>& team, const View& x, const View& out,
+                                 const Ends& ends) {
     const Partials& partials = team.launch.partials;
-    auto x = team.template view<T>(P::operand::x);
-    auto out = team.template view<T>(P::operand::out);
-    // Vectors cover the aligned middle of the row. A few lanes each have an element of its ends.
-    const index_t length = team.launch.rows.length;
-    const index_t head = -(unsigned long long)x.data / sizeof(T) % width;
-    const index_t middle = (length - head) / width * width;
-    const index_t odd = team.lane < head ? team.lane - head : team.lane - head + middle;
-    const bool has_odd = width > 1 && team.segment == 0 && team.end > 0 && odd < length - head;
-    x.data += head, out.data += head, team.end = min(team.end, middle);
-    const T loaded = arch::load_global_ahead<T>(x.data + odd, has_odd);
     Weights own;
     const index_t segments = partials.finishing ? team.launch.segments.value : 0;
     CK_NO_UNROLL
@@ -85,9 +123,11 @@ struct softmax : tile::RowKernel<P> {
       for (int i = 0; i < depth * width; ++i)
         own.sum += fast_exp(values[i / width][i % width] - base);
     }
-    if (has_odd && !partials.finishing) {
-      const Real base = own.make_room(widen(loaded));
-      own.sum += fast_exp(widen(loaded) - base);
+    if (!partials.finishing) {
+      const Real base =
+          own.make_room(ends.total(Largest{}, [](Real x) CK_ALWAYS_INLINE { return x; }));
+      own.sum +=
+          ends.total(Sum<Real>{}, [=](Real x) CK_ALWAYS_INLINE { return fast_exp(x - base); });
     }
     own.make_room(team.total(own.largest, Largest{}));
     own.sum = team.total(own.sum, Sum<Real>{});
@@ -98,7 +138,7 @@ struct softmax : tile::RowKernel<P> {
     }
     const Real factor = reciprocal(own.sum);
     const auto share = [&](Real x) CK_ALWAYS_INLINE { return fast_exp(x - own.largest) * factor; };
-    arch::store_global_if(out.data + odd, convert<T>(share(widen(loaded))), has_odd);
+    ends.store(out, share);
     CK_NO_UNROLL
     for (index_t column = team.begin; column < team.end; column += depth * team.step()) {
       const auto values = load(team, x, column);
@@ -112,8 +152,8 @@ struct softmax : tile::RowKernel<P> {
   }
 
   // Past the end, values have no weight.
-  static CK_INLINE Vector<Values, depth> load(const tile::RowTeam<P>& team,
-                                              const tile::RowView<T, width>& x, index_t column) {
+  static CK_INLINE Vector<Values, depth> load(const tile::RowTeam<P>& team, const View& x,
+                                              index_t column) {
     Vector<Vector<T, width>, depth> loads;
     Vector<Values, depth> values;
     CK_UNROLL
