@@ -114,7 +114,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         return
     if subject.facts.get("group_width") and of_weights:
         yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
-        yield convolution(subject, LONG, 3, (1, 9, 9), 1, 1, SCATTERED, groups=11)
+        yield exact(LONG, 9, 1, 1, SCATTERED, groups=11)
         if not small:
             yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
         return
