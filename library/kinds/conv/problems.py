@@ -169,7 +169,9 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     channels, windows = (256, 16, 64, 1024, 192, 2), (SAME, POINTWISE, STRIDED)
     if width := subject.facts.get("group_width") or subject.facts.get("diagonal"):
-        shapes = itertools.product((SAME, HALVING, SPREAD, LARGE), (64, 1), (56, 7), (128, 29))
+        shapes = itertools.product(
+            (SAME, HALVING, SPREAD, LARGE, STEM, LONG), (64, 1), (56, 7), (128, 29)
+        )
         for window, batch, size, groups in shapes:
             shape = (4, size, size)
             yield convolution(subject, window, batch, shape, width, width, storage, groups=groups)
