@@ -87,14 +87,15 @@ def shipped_files() -> list[Path]:
 
 
 @cache
-def _shipped() -> list[Speeds]:
+def _shipped(processor: str) -> list[Speeds]:
+    """Each is named after its target, so that a build for others need not read it."""
     problems = Problems()
-    found = [read_speeds(path, problems) for path in shipped_files()]
+    found = [read_speeds(path, problems) for path in shipped_files() if path.stem == processor]
     problems.raise_any()
     return found
 
 
 def speeds_on(processor: str, own: Iterable[Speeds]) -> Mapping[str, Figures]:
     """A later file's figures for a tile replace an earlier one's, and the library's come first."""
-    files = (each for each in (*_shipped(), *own) if processor in each.targets)
+    files = (each for each in (*_shipped(processor), *own) if processor in each.targets)
     return {key: figures for each in files for key, figures in each.by_tile.items()}
