@@ -90,7 +90,7 @@ def test_it_keeps_a_file_of_the_user(verify, tmp_path):
 def test_on_gpus_it_outlives_kernels_that_crash_and_hang(verify, simulate, tmp_path):
     for folder in ("include", "library/kinds", "library/ops"):
         shutil.copytree(packs.ROOT / folder, tmp_path / "source" / folder)
-    header, start = tmp_path / "source/library/ops/softmax/gpu.hpp", "const tile::RowTeam<P> team"
+    header, start = tmp_path / "source/library/ops/softmax/gpu.hpp", "tile::RowTeam<P> team("
     faults = """if (sizeof(typename P::input0) == 8) __builtin_trap();
         for (volatile bool stuck = sizeof(typename P::input0) == 4; stuck;) {}"""
     header.write_text(header.read_text().replace(start, faults + start))
