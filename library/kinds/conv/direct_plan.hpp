@@ -13,8 +13,8 @@ class DirectPlan {
   // `strips` are those of the largest phase.
   DirectPlan(const Problem& conv, const Facts& facts, const Gpu& gpu, index_t strips,
              offset_t phases)
-      : summed(summed_channels(conv) / facts.group_width),
-        made_(made_channels(conv)),
+      : summed(conv.summed_channels() / facts.group_width),
+        made_(conv.made_channels()),
         pixels_inside_(facts.layout == 1) {
     const index_t runs = ceil_div(conv.groups * made_, direct_run);
     const index_t wanted =
@@ -76,15 +76,8 @@ class DirectPlan {
   }
 
  private:
-  static index_t summed_channels(const Problem& conv) {
-    return conv.pass == Pass::data ? conv.out_channels : conv.in_channels;
-  }
-  static index_t made_channels(const Problem& conv) {
-    return conv.pass == Pass::data ? conv.in_channels : conv.out_channels;
-  }
-
   static offset_t run_bytes(const Problem& conv, const Facts& facts) {
-    return volume(conv.filter_size) * summed_channels(conv) * direct_run * sizeof(float);
+    return volume(conv.filter_size) * conv.summed_channels() * direct_run * sizeof(float);
   }
 
   index_t made_ = 1;

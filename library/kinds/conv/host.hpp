@@ -210,14 +210,13 @@ struct Conv : KindOf<Problem> {
   // The windows are the larger operand, unless there are hardly any pixels.
   static Fit fit_cpu(const Problem& conv, const Facts& facts) {
     const bool backward = conv.pass == Pass::data;
-    const double summed_channels = backward ? conv.out_channels : conv.in_channels;
-    double depth = summed_channels;
+    double depth = conv.summed_channels();
     for (int axis = 0; axis < 3; ++axis) {
       depth *= max(1, conv.filter_size[axis] / (backward ? conv.stride[axis] : 1));
     }
     // With fewer channels than a vector holds, nothing is contiguous along k for long enough.
-    return facts.fit_cpu(backward ? conv.in_channels : conv.out_channels, depth,
-                         1u << facts.layout == channels_last && summed_channels >= 8);
+    return facts.fit_cpu(conv.made_channels(), depth,
+                         1u << facts.layout == channels_last && conv.summed_channels() >= 8);
   }
 
   static Fit fit_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu) {

@@ -13,6 +13,10 @@ enum class Pass { forward, data, weight };
 struct Problem : ConvArguments {
   Pass pass;
   bool compact_d;  // a kernel that may read two D operands reaches them with 32-bit offsets
+
+  // Of one group: those of the image that is read, and those of the result.
+  index_t summed_channels() const { return pass == Pass::data ? out_channels : in_channels; }
+  index_t made_channels() const { return pass == Pass::data ? in_channels : out_channels; }
 };
 
 struct Facts : ProductFacts {

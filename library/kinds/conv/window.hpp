@@ -239,15 +239,17 @@ void pack_windows(const Context& context, const Terms& order, index_t group, Ran
   }
 }
 
+// Whether each output takes just the input at its own position along an axis.
+inline bool is_pointwise(const ConvArguments& conv, int axis) {
+  return conv.filter_size[axis] == 1 && conv.stride[axis] == 1 && conv.padding[axis] == 0 &&
+         conv.input_size[axis] == conv.output_size[axis];
+}
+
 // Joins h, and then d, to w where the filter does not look along either and the tensors allow it.
 // That gives a 1x1 convolution runs as long as its images.
 inline void join_pointwise_axes(ConvArguments& conv) {
-  const auto pointwise = [&](int axis) {
-    return conv.filter_size[axis] == 1 && conv.stride[axis] == 1 && conv.padding[axis] == 0 &&
-           conv.input_size[axis] == conv.output_size[axis];
-  };
   const ConvOperand* const images[] = {&conv.input, &conv.output, &conv.d0, &conv.d1};
-  for (int axis = 1; axis >= 0 && pointwise(axis) && pointwise(2); --axis) {
+  for (int axis = 1; axis >= 0 && is_pointwise(conv, axis) && is_pointwise(conv, 2); --axis) {
     for (const ConvOperand* image : images) {
       if (image->data && image->stride[2 + axis] != image->stride[4] * conv.input_size[2]) return;
     }
@@ -260,12 +262,10 @@ inline void join_pointwise_axes(ConvArguments& conv) {
 // joined.
 inline Block<const void> window_matrix(const ConvArguments& conv) {
   const offset_t* stride = conv.input.stride;
-  bool plain = conv.groups == 1 && stride[1] == 1 && conv.stride[2] == 1 &&
+  bool plain = conv.groups == 1 && stride[1] == 1 &&
                (conv.batch == 1 || stride[0] == stride[4] * conv.input_size[2]);
   for (int axis = 0; axis < 3; ++axis) {
-    plain &= conv.filter_size[axis] == 1 && conv.padding[axis] == 0 &&
-             conv.input_size[axis] == conv.output_size[axis] &&
-             (axis == 2 || conv.input_size[axis] == 1);
+    plain &= is_pointwise(conv, axis) && (axis == 2 || conv.input_size[axis] == 1);
   }
   return {plain ? conv.input.data : nullptr, stride[4], 1};
 }
