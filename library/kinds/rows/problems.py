@@ -58,7 +58,10 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield rows(subject, (2, fit(threads * 26) * min(subject.vector, 4)), variant=2)
     if subject.facts.get("odd_rows") and subject.vector > 1:
         yield rows(subject, (9, 8 * subject.vector + 1), variant=1)
-        yield rows(subject, (2 if small else 9, (held or threads * 13 * subject.vector) - 3))
+        if not held:
+            yield rows(subject, (3, 2051), variant=1)
+        longer = held - 3 if held else threads * 13 * subject.vector + 5
+        yield rows(subject, (2 if small else 9, longer))
     if small:
         return
     yield rows(subject, (1, longest), variant=1)
@@ -69,5 +72,5 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
 def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     for count, power in itertools.product((4096, 1), range(1, 19)):
         yield rows(subject, (count, 2**power), storage)
-    for shape in itertools.product((4096, 16, 64, 256, 1026, 16384, 2), repeat=2):
+    for shape in itertools.product((4096, 16, 64, 256, 1024, 1026, 16384, 2), repeat=2):
         yield rows(subject, shape, storage, axes=(0,))
