@@ -239,7 +239,7 @@ class RoundedStore {
       });
     }
     // A result of a few columns needs only as many turns.
-    const int shift = 32 - __builtin_clz(min(to.columns - corner.column, columns) - 1 | 7);
+    const int shift = ceil_log2(max(min(to.columns - corner.column, columns), 8));
     CK_NO_UNROLL
     for (unsigned first = lane; first < Slab::rows << shift; first += 4 * arch::wave_size) {
       copy.template operator()<T, 4>([&](int i) CK_ALWAYS_INLINE {

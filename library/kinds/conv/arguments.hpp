@@ -125,7 +125,7 @@ struct TapShares {
   Divisor groups, row_groups;  // of a filter, and of one of its rows
   Divisor strips;              // of a row of pixels
   Divisor lanes;
-  index_t strip_count;
+  index_t strip_count, images;
 };
 
 // Filters by terms, summed over the pixels.

@@ -13,35 +13,40 @@ class DepthwiseWeightPlan {
     const index_t taps = index_t(volume(conv.filter_size)), across = conv.filter_size[2];
     products_ = {1, conv.groups, taps, 0,
                  image_.bytes(facts.a_bits) + gradient_.bytes(facts.a_bits)};
-    const index_t row_groups = ceil_div(across, facts.taps), groups = taps / across * row_groups;
+    const index_t row_groups = ceil_div(across, facts.taps),
+                  groups = wide() ? taps / across * row_groups : ceil_div(taps, facts.taps);
     fit_ = prepare(groups);
     if (fit_.rejection) return;
     products_.gathered_results = ceil_div(conv.groups * taps, WeightGather::run);
 
-    // Eight runs are a line of the cache, or else the strips of some 24 lanes are a few.
+    const index_t strips = ceil_div(conv.output_size[2], facts.items);
+    const auto plane = index_t(volume(conv.output_size));
+    const index_t count = wide() ? conv.batch * (plane / conv.output_size[2]) * strips : plane;
+    // Eight runs are a line of the cache. A single channel gets at most 64 lanes, in even turns.
     const index_t width = wide() ? chunk_elements(facts.a_bits) : 1,
                   sharers = facts.threads / groups;
-    const index_t all_runs = ceil_div(conv.groups, width);
-    const index_t blocks = ceil_div(all_runs, wide() ? min(sharers, 8) : max(sharers / 24, 1));
+    const index_t most =
+        wide() ? min(sharers, 8) : max(sharers / ceil_div(plane, ceil_div(plane, 64)), 1);
+    const index_t all_runs = ceil_div(conv.groups, width), blocks = ceil_div(all_runs, most);
     const index_t runs = ceil_div(all_runs, blocks), lanes = facts.threads / (runs * groups);
-    const index_t strips = ceil_div(conv.output_size[2], facts.items);
-    const auto count =
-        index_t(conv.batch * volume(conv.output_size) / conv.output_size[2] * strips);
     shares_ = {Divisor::of(blocks),
                Divisor::of(runs),
                Divisor::of(groups),
                Divisor::of(row_groups),
                Divisor::of(strips),
                Divisor::of(lanes),
-               count};
+               count,
+               conv.batch};
     const index_t wanted = max((wide() ? 1 : 2) * facts.resident * gpu.compute_units / blocks, 1);
     const index_t turns = ceil_div(ceil_div(count, wanted), lanes);
     schedule_ = {{}, ceil_div(count, turns * lanes), turns * lanes};
     Costs work;
-    work.spread(double(blocks) * schedule_.parts, turns, facts.resident, gpu);
+    // Working out a window takes about as long as three loads of its taps.
+    const index_t steps = wide() ? 1 : ceil_div(conv.batch, facts.items) + 3;
+    work.spread(double(blocks) * schedule_.parts, double(turns) * steps, facts.resident, gpu);
     work.move(products_.bytes);
     work.loaded_mb =
-        float(1e-6 / 8 * width * facts.a_bits * facts.items * count * all_runs * groups);
+        float(1e-6 / 8 * width * facts.a_bits * facts.items * count * steps * all_runs * groups);
     work.unaligned_step = work.task_step * (wide() && all_runs % 8 != 0);
     work.scattered_task = work.task * lanes;
     facts.add_other_launches(work, products_, schedule_.parts);
@@ -70,7 +75,7 @@ class DepthwiseWeightPlan {
   Fit prepare(index_t groups) {
     if (conv_.in_channels != 1 || conv_.out_channels != 1)
       return rejected("a group does not have one channel and one filter");
-    if (conv_.batch == 0) return rejected("the batch is empty");
+    if (image_.bytes(8) == 0 || gradient_.bytes(8) == 0) return rejected("an image is empty");
     if (facts_.slides && (conv_.stride[2] != 1 || conv_.dilation[2] != 1))
       return rejected("neighbouring windows are not one tap apart");
     if (groups > facts_.threads ||

@@ -30,7 +30,7 @@ class DirectPlan {
 
   static Fit fit(const Problem& conv, const Facts& facts, const Input& image, bool wide_output) {
     const index_t channels = conv.groups * image.channels;
-    if (facts.group_width == 1 && facts.vector_bytes == 1 && !facts.slides) {
+    if (facts.any_group) {
       if (image.channels == 0 || max(conv.in_channels, conv.out_channels) > direct_run)
         return rejected("a group does not have from one to eight channels and filters");
     } else if (conv.in_channels != facts.group_width || conv.out_channels != facts.group_width) {

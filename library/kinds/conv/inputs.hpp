@@ -23,7 +23,7 @@ struct Facts : ProductFacts {
   bool of_weights;
   int group_width, items, taps;  // of a tile that sums small groups directly
   int diagonal;  // the channels of a group, for a tile that takes several side by side
-  bool slides, folds, planes;
+  bool slides, any_group, folds, planes;
 
   explicit Facts(const Record& record)
       : ProductFacts(record),
@@ -33,6 +33,7 @@ struct Facts : ProductFacts {
         taps(record.number("taps")),
         diagonal(record.number("diagonal")),
         slides(record.number("slides")),
+        any_group(record.number("any_group")),
         folds(record.number("folds")),
         planes(record.number("planes")) {
     if (group_width && costs.start == 0) {

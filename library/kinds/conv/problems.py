@@ -114,7 +114,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         return
     if subject.facts.get("group_width") and of_weights:
         yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
-        yield exact(LONG, 9, 1, 1, SCATTERED, groups=11)
+        yield convolution(subject, LONG, 3, (1, 9, 9), 1, 1, SCATTERED, groups=11)
         if not small:
             yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
         return
@@ -125,7 +125,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
             strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
         )
         yield exact(SAME, 5, width, width, subject.worst_storage, groups=8, variant=2)
-        if odd and width == 1 and not slides:
+        if subject.facts.get("any_group"):
             yield exact(strided, 4, 2, 3, inputs, inputs, groups=5, variant=1)
         if not small:
             if width == 1 and slides:

@@ -2,7 +2,7 @@
 // one. A matrix unit would multiply mostly zeros, so each thread sums a run of channels of a few
 // pixels by itself, and leaves it to the cache that their windows overlap.
 //
-// The plainest depthwise tile takes any small group, one of its channels at a time.
+// A depthwise tile with `any_group` takes any small group, one of its channels at a time.
 #pragma once
 
 #include "kinds/conv/tasks.hpp"
@@ -15,6 +15,9 @@ concept HasSmallGroups = P::group_width != 0;
 // A thread's pixels are neighbours, and their windows share its loads.
 template <class P>
 concept Slides = P::slides != 0;
+
+template <class P>
+concept TakesAnyGroup = P::any_group != 0;
 
 template <class P, bool Forward>
 struct SmallGroups {
@@ -82,10 +85,10 @@ struct SmallGroups {
   using Sums = Vector<float, direct_run>;
   using Planes = Vector<int, direct_run>;
   static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
-  static constexpr bool wide = P::vector_bytes > 1, any_group = !wide && !Slides<P> && width == 1;
+  static constexpr bool wide = P::vector_bytes > 1, any_group = TakesAnyGroup<P>;
   using Loaded =
       conditional_t<wide, typename arch::Raw<direct_run * sizeof(T)>::type, Vector<T, direct_run>>;
-  static_assert(direct_run % width == 0);
+  static_assert(direct_run % width == 0 && (!any_group || (width == 1 && !wide)));
 
   // A thread's channels.
   struct Run {

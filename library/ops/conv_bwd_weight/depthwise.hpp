@@ -2,8 +2,8 @@
 // dropped. So a thread sums a few neighbouring taps of a chunk of channels by itself, over strips
 // of pixels, and leaves it to the cache that its workgroup's other taps read the same lines.
 //
-// A tile that loads single elements has one channel to a thread, and neighbours take neighbouring
-// strips. It reads channels-first images as they lie.
+// A tile that loads single elements reads channels-first images as they lie. A thread has one
+// channel, and a strip is one position of all images, so that its window is worked out only once.
 #pragma once
 
 #include "kinds/conv/small_groups.hpp"
@@ -37,8 +37,11 @@ struct DepthwiseWeights {
         channel < index_t(launch.split.rows.value)) {
       const index_t end = begin + min(launch.split.length, shares.strip_count - begin);
       CK_NO_UNROLL
-      for (index_t strip = begin + lane; strip < end; strip += lanes)
-        add_strip(arch::reread(launch), sums, strip, channel, taps_of(launch, group).first);
+      for (index_t strip = begin + lane; strip < end; strip += lanes) {
+        const index_t tap = taps_of(launch, group).first;
+        if constexpr (wide) add_strip(arch::reread(launch), sums, strip, channel, tap);
+        if constexpr (!wide) add_position(arch::reread(launch), sums, strip, channel, tap);
+      }
     }
     CK_UNROLL
     for (int first = 0; first < width; first += batch) {
@@ -65,22 +68,60 @@ struct DepthwiseWeights {
   };
 
   static CK_INLINE Taps taps_of(const Launch& launch, index_t group) {
+    if constexpr (!wide) return {group * P::taps, launch.extent.term_count - group * P::taps};
     const auto [row, nth] = launch.direct.row_groups.divide(group);
     const index_t across = launch.extent.taps[2].value;
     return {row * across + nth * P::taps, across - nth * P::taps};
   }
 
-  static CK_INLINE index_t start(const GroupedOperand& image, index_t channel) {
-    return wide ? channel : channel * index_t(image.view.stride[1]);
+  static CK_INLINE void add_position(const Launch& launch, Sums (&sums)[P::taps], index_t pixel,
+                                     index_t channel, index_t first_tap) {
+    const tile::ImageSource<T, P::dims, true, true> image{
+        {launch.image, 0, 0, launch.window, launch.extent}};
+    const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, 0, launch.window,
+                                                            launch.extent);
+    // A tap in the padding reads the plane's first element, and its sum is dropped.
+    const auto origin = image.row(pixel);
+    unsigned offsets[P::taps], inside = 0;
+    CK_UNROLL
+    for (int t = 0; t < P::taps; ++t) {
+      const auto tap = image.term(first_tap + t);
+      const bool counts = image.contains(origin, tap);
+      offsets[t] = image.along(1, channel) + (counts ? origin.offset + tap.offset : 0);
+      inside |= counts << t;
+    }
+    const unsigned place = gradient.along(1, channel) + gradient.pixel_offset(pixel);
+    const index_t images = launch.direct.images;
+    float own[P::taps] = {};
+    CK_NO_UNROLL
+    for (index_t first = 0; first < images; first += P::items) {
+      T dy[P::items], x[P::items][P::taps];
+      CK_UNROLL
+      for (int i = 0; i < P::items; ++i) {
+        const index_t n = min(first + i, images - 1);
+        dy[i] = arch::load_global<T>(gradient.element(place + gradient.along(0, n)));
+        CK_UNROLL
+        for (int t = 0; t < P::taps; ++t)
+          x[i][t] = arch::load_global<T>(image.element(offsets[t] + image.along(0, n)));
+      }
+      CK_UNROLL
+      for (int at = 0; at < P::items * P::taps; ++at) {
+        const int i = at / P::taps, t = at % P::taps;
+        const float next = multiply_add(widen(x[i][t]), widen(dy[i]), own[t]);
+        own[t] = i == 0 || first + i < images ? next : own[t];
+      }
+    }
+    CK_UNROLL
+    for (int t = 0; t < P::taps; ++t) sums[t][0] += inside >> t & 1 ? own[t] : 0;
   }
 
   static CK_INLINE void add_strip(const Launch& launch, Sums (&sums)[P::taps], index_t strip,
                                   index_t channel, index_t first_tap) {
     const Window& window = launch.window;
     const tile::ImageSource<T, P::dims, true, true> image{
-        {launch.image, 0, start(launch.image, channel), window, launch.extent}};
-    const tile::ConvTensor<const T, P::dims, true> gradient(
-        launch.gradient, 0, start(launch.gradient, channel), window, launch.extent);
+        {launch.image, 0, channel, window, launch.extent}};
+    const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, channel, window,
+                                                            launch.extent);
     const auto [row, nth] = launch.direct.strips.divide(strip);
     const index_t pixel = row * launch.extent.pixels[2].value + nth * P::items;
     const index_t count = launch.extent.pixels[2].value - nth * P::items;

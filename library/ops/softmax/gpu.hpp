@@ -28,7 +28,6 @@ struct softmax : tile::RowKernel<P> {
       run_long(team, x, out, ends);
     } else {
       const tile::HeldRow<P> row(team, x);
-      const auto itself = [](Real x) CK_ALWAYS_INLINE { return x; };
       const Real largest = row.total(Largest{}, itself, ends.total(Largest{}, itself));
       const auto weight = [=](Real x) CK_ALWAYS_INLINE { return fast_exp(x - largest); };
       const Real factor =
@@ -42,6 +41,7 @@ struct softmax : tile::RowKernel<P> {
 
  private:
   using View = tile::RowView<T, width>;
+  static constexpr auto itself = [](Real x) CK_ALWAYS_INLINE { return x; };
 
   // Vectors cover the aligned middle of a row, to which this narrows the views and the team. A few
   // lanes each have an element before it, and one after.
@@ -124,8 +124,7 @@ struct softmax : tile::RowKernel<P> {
         own.sum += fast_exp(values[i / width][i % width] - base);
     }
     if (!partials.finishing) {
-      const Real base =
-          own.make_room(ends.total(Largest{}, [](Real x) CK_ALWAYS_INLINE { return x; }));
+      const Real base = own.make_room(ends.total(Largest{}, itself));
       own.sum +=
           ends.total(Sum<Real>{}, [=](Real x) CK_ALWAYS_INLINE { return fast_exp(x - base); });
     }

@@ -28,12 +28,6 @@ void linger_until(const Condition& condition) {
   }
 }
 
-// The other side of a job holds the pool's lock for a moment, just as this one wants it.
-void acquire(std::unique_lock<std::mutex>& lock) {
-  linger_until([&] { return lock.try_lock(); });
-  if (!lock) lock.lock();
-}
-
 struct Job : Shares {
   using Shares::Shares;
   std::atomic<int> helpers = 0;  // pool threads that are in drain(); changed under the lock
@@ -43,8 +37,7 @@ struct Job : Shares {
 class Pool {
  public:
   void run(Job& job, int helpers) {
-    std::unique_lock lock(mutex_, std::defer_lock);
-    acquire(lock);
+    std::unique_lock lock(mutex_);
     while (threads_ < helpers && start_thread()) ++threads_;
     job.older = newest_;
     newest_ = &job;
@@ -56,7 +49,7 @@ class Pool {
     const auto finished = [&] { return job.helpers == 0; };
     linger_until(finished);
 
-    acquire(lock);
+    lock.lock();
     left_.wait(lock, finished);
     Job** link = &newest_;
     while (*link != &job) link = &(*link)->older;
@@ -88,8 +81,8 @@ class Pool {
 
   [[noreturn]] void serve() {
     const int seat = ++seats_;
-    for (std::unique_lock lock(mutex_, std::defer_lock);;) {
-      acquire(lock);
+    for (;;) {
+      std::unique_lock lock(mutex_);
       Job* job = nullptr;
       posted_.wait(lock, [&] { return (job = job_with_work()) != nullptr; });
       ++job->helpers;
@@ -97,7 +90,7 @@ class Pool {
 
       job->drain(seat);
 
-      acquire(lock);
+      lock.lock();
       if (--job->helpers == 0) left_.notify_all();
       const unsigned seen = posts_;
       const bool idle = !job_with_work();
