@@ -82,6 +82,9 @@ constexpr int side_threads(int threads) { return threads > 256 ? 128 : threads; 
 // The elements of a row that the epilogue handles at once, where the operands allow it.
 constexpr int epilogue_width(int output_bits) { return min(8 * chunk_bytes / output_bits, 8); }
 
+// How much of such a run is contiguous and aligned in the result and its D operands.
+enum class Runs { elements, halves, whole };
+
 // Sums that span workgroups are made without atomics, so that results repeat to the bit: a first
 // launch leaves partial sums in a workspace, and a second, of the same kernel, adds them in order.
 struct Partials {
@@ -110,6 +113,9 @@ struct Repack {
     index_t to_stride;
     offset_t from_stride;
   };
+  // What a load takes: an element, half of a chunk of one line, or as much across neighbouring
+  // lines.
+  enum Loads { elements, halves, squares };
   static constexpr int scattered_lines = 4;
 
   const void* from;
@@ -117,7 +123,7 @@ struct Repack {
   offset_t element_stride;
   index_t line_length, chunks;
   index_t items;
-  int squares;        // an item's lines are neighbours, and one load takes an element of each
+  Loads loads;
   Divisor near, far;  // the chunks of a line, of which the near ones go to neighbouring threads
   Divisor spread;     // the items along `lines`
   Axis lines;

@@ -6,9 +6,10 @@
 
 namespace ck::host {
 
-inline bool chunk_aligned(const void* pointer) {
-  return reinterpret_cast<uintptr_t>(pointer) % chunk_bytes == 0;
+inline bool aligned_to(const void* pointer, int bytes) {
+  return reinterpret_cast<uintptr_t>(pointer) % bytes == 0;
 }
+inline bool chunk_aligned(const void* pointer) { return aligned_to(pointer, chunk_bytes); }
 
 // How many elements one chunk holds.
 constexpr int chunk_elements(int bits) { return 8 * chunk_bytes / bits; }

@@ -12,13 +12,18 @@ inline float shortfall(offset_t length, int bits) {
   return 1 - float(length * bits) / round_up<offset_t>(max<offset_t>(length * bits, 1), 1024);
 }
 
+// `fits(n)` says whether the result has runs of n elements.
+inline Runs runs_of(int width, const auto& fits) {
+  return fits(width) ? Runs::whole : fits(max(width / 2, 1)) ? Runs::halves : Runs::elements;
+}
+
 // A stack of products, as a tile sees it.
 struct Products {
   offset_t matrices;
   index_t m, n, k;
   double bytes;  // of the operands and the result
   Copies copies;
-  bool scattered;  // the result is stored an element at a time
+  Runs output_runs;
   bool may_split;
   // If not zero, there is a second launch even for one part, and it has this many results.
   index_t gathered_results = 0;
@@ -172,7 +177,7 @@ struct ProductFacts {
     work.finish = 1;
     work.finish_mb = float(1e-6 * products.matrices * products.m * products.n *
                            accumulator_bytes(a_bits) * parts);
-    work.finish_scattered_mb = products.scattered ? work.finish_mb / parts : 0;
+    work.finish_scattered_mb = products.output_runs != Runs::whole ? work.finish_mb / parts : 0;
   }
 
  private:
@@ -197,7 +202,8 @@ struct ProductFacts {
     work.loaded_mb =
         float(1e-6 / 8 * products.matrices * products.k * (rows * a_bits + columns * b_bits));
     add_other_launches(work, products, parts);
-    if (products.scattered && !work.finish) work.scattered_task = work.task;
+    if (products.output_runs != Runs::whole && !work.finish)
+      work.scattered_task = work.task * (products.output_runs == Runs::halves ? 0.5f : 1);
     return {costs.of_work(work), parts, steps * step()};
   }
 };

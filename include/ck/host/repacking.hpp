@@ -46,10 +46,10 @@ struct Copies {
 
 // All but `to`.
 inline Repack repack_of(const Lines& lines) {
-  const int width = chunk_elements(lines.bits);
+  const int width = chunk_elements(lines.bits), half = width / 2;
   Repack::Axis axes[Lines::most_axes];
   int rank = 0, closest = 0;
-  bool aligned = chunk_aligned(lines.data) && lines.element_stride % width == 0;
+  bool aligned = aligned_to(lines.data, chunk_bytes / 2);
   for (int i = Lines::most_axes; i-- > 0;) {
     const auto [length, stride, padding] = lines.axes[i];
     if (length + padding <= 1) continue;
@@ -74,7 +74,7 @@ inline Repack repack_of(const Lines& lines) {
     if (i == closest) continue;
     job.outer[job.rank++] = axes[i];
     job.items *= axes[i].length.value;
-    aligned &= axes[i].from_stride % width == 0;
+    aligned &= axes[i].from_stride % half == 0;
   }
   job.from = lines.data;
   job.element_stride = lines.element_stride;
@@ -82,15 +82,18 @@ inline Repack repack_of(const Lines& lines) {
   job.chunks = lines.padded_length() / width;
   job.lines = axes[closest];
   const index_t count = job.lines.length.value;
-  job.squares = aligned && lines.bits > 8 && job.lines.from_stride == 1 && count % width == 0 &&
-                job.lines.filled == count;
+  const bool squares = aligned && lines.bits > 8 && job.lines.from_stride == 1 &&
+                       (count | lines.element_stride) % half == 0 && job.lines.filled == count;
+  const bool halves =
+      aligned && lines.element_stride == 1 && (lines.length | job.lines.from_stride) % half == 0;
+  job.loads = squares ? Repack::squares : halves ? Repack::halves : Repack::elements;
   // Neighbouring threads read neighbours. If those are of different lines, a few chunks of each
   // still make whole sectors of the copy.
   const bool along = magnitude(lines.element_stride) <= magnitude(job.lines.from_stride);
-  const index_t near = min(job.chunks, along ? job.chunks : job.squares ? 4 : 2);
+  const index_t near = min(job.chunks, along ? job.chunks : squares ? 4 : 2);
   job.near = Divisor::of(near);
   job.far = Divisor::of(ceil_div(job.chunks, near));
-  job.spread = Divisor::of(ceil_div(count, job.squares ? width : Repack::scattered_lines));
+  job.spread = Divisor::of(ceil_div(count, squares ? width : Repack::scattered_lines));
   job.items *= job.near.value * job.far.value * job.spread.value;
   return job;
 }
@@ -100,7 +103,7 @@ inline const char* add_copy(Copies& copies, const Lines& lines) {
   const double bytes = lines.copy_bytes();
   if (bytes > Copies::most_bytes) return " must be repacked for this tile, and is over 1 GiB";
   copies.bytes += bytes;
-  if (bytes > 0 && !repack_of(lines).squares) copies.gathered_bytes += bytes;
+  if (bytes > 0 && repack_of(lines).loads == Repack::elements) copies.gathered_bytes += bytes;
   return nullptr;
 }
 

@@ -11,7 +11,8 @@ template <int ElementBytes>
 class RepackItem {
   using T = typename arch::Raw<ElementBytes>::type;
   using Element = conditional_t<ElementBytes == 8, unsigned long long, T>;
-  static constexpr int width = chunk_bytes / ElementBytes;
+  static constexpr int width = chunk_bytes / ElementBytes, half = width / 2;
+  using Half = unsigned long long;
   using Chunk = native_t<Element, width>;
 
  public:
@@ -36,18 +37,10 @@ class RepackItem {
 
   CK_INLINE void copy() const {
     if (!exists_) return;
-    if (ElementBytes > 1 && job_.squares) return transpose();
+    if (ElementBytes > 1 && job_.loads == Repack::squares) return transpose();
     Chunk chunks[Repack::scattered_lines];
-    CK_UNROLL
-    for (int j = 0; j < Repack::scattered_lines; ++j) {
-      const index_t line = line_ + j * job_.spread.value;
-      const Element* from = from_ + line * job_.lines.from_stride;
-      const int count = line < job_.lines.filled ? elements_ : 0;
-      CK_UNROLL
-      for (int i = 0; i < width; ++i, from += job_.element_stride) {
-        chunks[j][i] = arch::load_global_ahead<Element>(from, i < count);
-      }
-    }
+    job_.loads == Repack::halves ? load<Half>(chunks, half)
+                                 : load<Element>(chunks, job_.element_stride);
     CK_UNROLL
     for (int j = 0; j < Repack::scattered_lines; ++j) {
       const index_t line = line_ + j * job_.spread.value;
@@ -56,19 +49,38 @@ class RepackItem {
   }
 
  private:
-  CK_INLINE void transpose() const {
-    Chunk across[width];
+  template <class Piece>
+  CK_INLINE void load(Chunk (&chunks)[Repack::scattered_lines], offset_t step) const {
+    constexpr int pieces = chunk_bytes / sizeof(Piece);
     CK_UNROLL
-    for (int i = 0; i < width; ++i) {
-      across[i] = arch::load_global_ahead<Chunk>(from_ + line_ * width + i * job_.element_stride,
-                                                 i < elements_);
+    for (int j = 0; j < Repack::scattered_lines; ++j) {
+      const index_t line = line_ + j * job_.spread.value;
+      const Element* from = from_ + line * job_.lines.from_stride;
+      const int count = line < job_.lines.filled ? elements_ : 0;
+      native_t<Piece, pieces> loaded;
+      CK_UNROLL
+      for (int i = 0; i < pieces; ++i, from += step)
+        loaded[i] = arch::load_global_ahead<Piece>(from, i * (width / pieces) < count);
+      chunks[j] = bit_cast<Chunk>(loaded);
+    }
+  }
+
+  CK_INLINE void transpose() const {
+    const index_t lines[] = {line_ * half, (line_ + index_t(job_.spread.value)) * half};
+    const bool exists[] = {true, lines[1] < job_.lines.filled};
+    Vector<Element, half> across[2][width];
+    CK_UNROLL
+    for (int at = 0; at < 2 * width; ++at) {
+      const int h = at % 2, i = at / 2;
+      across[h][i] = arch::load_global_ahead<Vector<Element, half>>(
+          from_ + lines[h] + i * job_.element_stride, exists[h] && i < elements_);
     }
     CK_UNROLL
     for (int j = 0; j < width; ++j) {
       Chunk chunk;
       CK_UNROLL
-      for (int i = 0; i < width; ++i) chunk[i] = across[i][j];
-      store(line_ * width + j, chunk);
+      for (int i = 0; i < width; ++i) chunk[i] = across[j / half][i][j % half];
+      if (exists[j / half]) store(lines[j / half] + j % half, chunk);
     }
   }
 

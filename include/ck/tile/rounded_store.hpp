@@ -48,7 +48,7 @@ class RoundedStore {
       const int piece = index / shares, share = index % shares, first = share * fragments * 8;
       const Corner corner{tile.row + Product::first_row() + Slab::source_row(piece, 0),
                           tile.column + piece % Slab::pieces_n * columns};
-      if (corner.column + first >= to.columns) continue;
+      if (corner.column + first >= to.columns || (!Down && corner.row >= to.rows)) continue;
       Vector<float, 2> sums[2][fragments];
       take<0, Slab::pieces * shares>(sums, product, index);
       unsigned words[2][fragments];
@@ -238,15 +238,32 @@ class RoundedStore {
         return Corner{int(lane / chunks + i * arch::wave_size / chunks), int(lane % chunks * 8)};
       });
     }
-    // A result of a few columns needs only as many turns.
-    const int shift = ceil_log2(max(min(to.columns - corner.column, columns), 8));
+    if (to.halves) {
+      CK_NO_UNROLL
+      for (int first = lane; first < Slab::rows * columns / 4; first += 4 * arch::wave_size) {
+        copy.template operator()<Vector<unsigned, 2>, 4>([&](int i) CK_ALWAYS_INLINE {
+          const unsigned at = first + i * arch::wave_size;
+          return Corner{int(at / (columns / 4)), int(at % (columns / 4) * 4)};
+        });
+      }
+      return;
+    }
+    // A lane takes four columns at a time. A small result needs only as many turns.
+    const int shift = ceil_log2(max(min(to.columns - corner.column, columns), 8)) - 2;
+    const int rows = min(to.rows - corner.row, Slab::rows), lanes = 1 << shift;
     CK_NO_UNROLL
-    for (unsigned first = lane; first < Slab::rows << shift; first += 4 * arch::wave_size) {
-      copy.template operator()<T, 4>([&](int i) CK_ALWAYS_INLINE {
-        const unsigned at = first + i * arch::wave_size;
-        return to.down_first ? Corner{int(at % Slab::rows), int(at / Slab::rows)}
-                             : Corner{int(at >> shift), int(at & (1 << shift) - 1)};
-      });
+    for (int at = lane; at < (to.down_first ? Slab::rows : rows) << shift; at += arch::wave_size) {
+      const int row = to.down_first ? at & Slab::rows - 1 : at >> shift;
+      const int column = to.down_first ? unsigned(at) / Slab::rows : at & lanes - 1;
+      const int left = row < rows ? to.columns - corner.column - column : 0;
+      T values[4];
+      CK_UNROLL
+      for (int i = 0; i < 4; ++i)
+        values[i] = arch::load_shared<T>(slab + Tile::offset(row, column + i * lanes));
+      T* place = to.e.at(corner.row + row, corner.column + column);
+      CK_UNROLL
+      for (int i = 0; i < 4; ++i, place += lanes * offset_t(to.e.column_stride))
+        arch::store_global_if(place, values[i], i * lanes < left);
     }
   }
 

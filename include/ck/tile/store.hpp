@@ -20,6 +20,7 @@ struct Destination {
   index_t rows, columns;
   EpilogueScalars scalars;
   bool wide;        // whole runs of epilogue_width columns are contiguous and aligned
+  bool halves;      // or else their halves are
   bool down_first;  // rows lie closer together than columns
 
   static constexpr int operands = Epilogue::operands;

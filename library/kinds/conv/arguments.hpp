@@ -74,15 +74,17 @@ struct Folding {
   Fold operands[2];
 };
 
-// A thread that sums small groups directly has a run of this many channels. The filters of its
-// workgroup are held as floats; a tile that slides has room for one of 31 x 31.
-inline constexpr int direct_run = 8;
+// A thread that sums small groups directly has a run of channels: eight, or what its one short load
+// takes. The filters of its workgroup are held as floats; a tile that slides has room for 31 x 31.
+constexpr int direct_run(int vector_bytes, int bits) {
+  return vector_bytes > 1 && vector_bytes < chunk_bytes ? 8 * vector_bytes / bits : 8;
+}
 constexpr int direct_filter_bytes(bool slides) { return (slides ? 31 : 20) << 10; }
 
 struct DirectShares {
-  Divisor runs, columns;  // of a workgroup
-  Divisor lanes;          // the threads on each run
-  int pixels_inside;      // neighbouring threads take neighbouring pixels, and not runs
+  Divisor runs;       // of a workgroup
+  Divisor lanes;      // the threads on each run
+  int pixels_inside;  // neighbouring threads take neighbouring pixels, and not runs
   int turns;
   // For a tile of any small group: its channels of the result, and those of the image.
   Divisor made;
@@ -95,7 +97,7 @@ struct ConvLaunch {
   Window window;
   index_t columns, tasks;
   index_t group_filters, group_rows, tap_step[3];  // of the filter as it lies
-  int wide_output;
+  Runs output_runs;
   int mixed_log2;  // if not zero, that many phases take turns, task by task
   EpilogueScalars scalars;
   DirectShares direct;
@@ -117,16 +119,20 @@ struct WeightGather {
   Divisor shape[3];  // of a filter
 };
 
-// A workgroup that sums a depthwise gradient directly has `runs` chunks of channels, and threads in
-// the order (lane, group of taps, run), or the reverse if a run is one channel. Its lanes take
-// turns at the strips of its part.
+// A workgroup that sums a depthwise gradient directly has a few runs, and lanes that take turns at
+// the strips of its part. A run is a chunk of channels, for whose `groups` of taps there are
+// threads of their own. Where single elements are loaded, it is one such group of one channel.
 struct TapShares {
   Divisor blocks, runs;        // the workgroups of a part, and the runs of each
   Divisor groups, row_groups;  // of a filter, and of one of its rows
-  Divisor strips;              // of a row of pixels
+  Divisor strips;              // of a row of pixels, or of a plane
   Divisor lanes;
-  index_t strip_count, images;
+  index_t strip_count;
+  index_t images, batch;  // of a strip through the planes, and of all
 };
+
+// The lanes of a run of single elements are a power of two, and at least this many.
+inline constexpr int least_plane_lanes = 16;
 
 // Filters by terms, summed over the pixels.
 struct ConvWeightLaunch {
@@ -135,7 +141,7 @@ struct ConvWeightLaunch {
   WindowExtent extent;
   TileGrid grid;
   index_t columns, tasks;
-  int wide_output;
+  Runs output_runs;
   SplitSum split;
   WeightGather gather;
   Repacking repacking;

@@ -15,32 +15,38 @@ class DirectPlan {
              offset_t phases)
       : summed(conv.summed_channels() / facts.group_width),
         made_(conv.made_channels()),
+        run_(facts.run),
         pixels_inside_(facts.layout == 1) {
-    const index_t runs = ceil_div(conv.groups * made_, direct_run);
-    const index_t wanted =
-        pixels_inside_ ? facts.threads / max(1 << ceil_log2(min(strips, facts.threads)), 16) : 16;
+    const index_t runs = ceil_div(conv.groups * made_, run_);
+    const index_t wanted = pixels_inside_
+                               ? facts.threads / max(1 << ceil_log2(min(strips, facts.threads)), 16)
+                           : facts.vector_bytes > 1 && run_ < 8 ? 32
+                                                                : 16;
     const index_t most =
         min(wanted, index_t(direct_filter_bytes(facts.slides) / run_bytes(conv, facts)));
     runs_ = ceil_div(runs, ceil_div(runs, most));
     lanes_ = facts.threads / runs_;
+    // A small problem is spread over more compute units, with half of the waves at work in each.
+    if (2.0 * ceil_div(strips, lanes_) * ceil_div(runs, runs_) * phases <= gpu.compute_units)
+      lanes_ = max(lanes_ / 2, 1);
     // More turns share one reading of the filters, while the GPU is still filled several times.
     const double tasks = double(ceil_div(strips, lanes_)) * ceil_div(runs, runs_) * phases;
     turns = index_t(max(min(tasks / (4 * facts.resident * gpu.compute_units), 8.0), 1.0));
   }
 
-  static Fit fit(const Problem& conv, const Facts& facts, const Input& image, bool wide_output) {
+  static Fit fit(const Problem& conv, const Facts& facts, const Input& image, Runs output_runs) {
     const index_t channels = conv.groups * image.channels;
     if (facts.any_group) {
-      if (image.channels == 0 || max(conv.in_channels, conv.out_channels) > direct_run)
+      if (image.channels == 0 || max(conv.in_channels, conv.out_channels) > facts.run)
         return rejected("a group does not have from one to eight channels and filters");
     } else if (conv.in_channels != facts.group_width || conv.out_channels != facts.group_width) {
       return rejected("a group does not have as many channels and filters as the tile");
     }
-    if (facts.vector_bytes > 1 && !in_vectors(image.operand.view, channels, direct_run)) {
-      return rejected(" is not channels-last and aligned, with its strides in multiples of 8",
+    if (facts.vector_bytes > 1 && !in_vectors(image.operand.view, channels, facts.run)) {
+      return rejected(" is not channels-last and aligned, with its strides in whole vectors",
                       image.name);
     }
-    if (facts.vector_bytes > 1 && !wide_output) {
+    if (facts.vector_bytes > 1 && output_runs != Runs::whole) {
       return rejected("the result or its bias is not channels-last and aligned");
     }
     if (!compact(image.operand.view, conv.batch, channels, image.size) ||
@@ -60,27 +66,22 @@ class DirectPlan {
   index_t turns = 1;
   index_t summed = 1;                                // how often a thread goes over the taps
   index_t strips() const { return lanes_ * turns; }  // of a workgroup
-  index_t columns() const { return runs_ * direct_run; }
+  index_t columns() const { return runs_ * run_; }
 
   // How far apart the loads of neighbouring threads lie, from zero for side by side.
   float scatter() const { return pixels_inside_ ? 0 : 1.0f / runs_ + float(summed - 1) / summed; }
 
   DirectShares shares() const {
-    return {Divisor::of(runs_),
-            Divisor::of(columns()),
-            Divisor::of(lanes_),
-            pixels_inside_,
-            turns,
-            Divisor::of(made_),
-            summed};
+    return {
+        Divisor::of(runs_), Divisor::of(lanes_), pixels_inside_, turns, Divisor::of(made_), summed};
   }
 
  private:
   static offset_t run_bytes(const Problem& conv, const Facts& facts) {
-    return volume(conv.filter_size) * conv.summed_channels() * direct_run * sizeof(float);
+    return volume(conv.filter_size) * conv.summed_channels() * facts.run * sizeof(float);
   }
 
-  index_t made_ = 1;
+  index_t made_ = 1, run_ = 1;
   bool pixels_inside_ = false;
   index_t runs_ = 0, lanes_ = 0;
 };

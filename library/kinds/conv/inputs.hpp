@@ -21,7 +21,7 @@ struct Problem : ConvArguments {
 
 struct Facts : ProductFacts {
   bool of_weights;
-  int group_width, items, taps;  // of a tile that sums small groups directly
+  int group_width, items, taps, run;  // of a tile that sums small groups directly
   int diagonal;  // the channels of a group, for a tile that takes several side by side
   bool slides, any_group, folds, planes;
 
@@ -31,14 +31,15 @@ struct Facts : ProductFacts {
         group_width(record.number("group_width")),
         items(record.number("items")),
         taps(record.number("taps")),
+        run(direct_run(vector_bytes, a_bits)),
         diagonal(record.number("diagonal")),
         slides(record.number("slides")),
         any_group(record.number("any_group")),
         folds(record.number("folds")),
         planes(record.number("planes")) {
     if (group_width && costs.start == 0) {
-      const double sums = threads * items * (of_weights ? taps : 1) *
-                          (of_weights && vector_bytes == 1 ? 1 : direct_run);
+      const double sums =
+          threads * items * (of_weights ? taps : 1) * (of_weights && vector_bytes == 1 ? 1 : run);
       costs =
           Costs::guessed(sums * (group_width + (vector_bytes > 1 ? 2 : 6) - slides) / 150, sums);
     }

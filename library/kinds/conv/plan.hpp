@@ -48,7 +48,7 @@ class Plan {
         index_t(ceil_div(terms, all_phases)),
         image_.bytes(facts.a_bits) + filter_.bytes(facts.a_bits) + result_.bytes(facts.output_bits),
         {},
-        !wide_output(),
+        output_runs(),
         facts.splits && all_phases == 1};
     fold_.count(products_.copies);
     products_.windows = volume(conv_.filter_size) > 1;
@@ -56,8 +56,8 @@ class Plan {
     products_.spaced = all_phases > 1;
     refusal_ = fit_offsets(terms);
     if (refusal_.rejection) return;
-    refusal_ =
-        facts.group_width ? DirectPlan::fit(conv_, facts, image_, !products_.scattered) : prepare();
+    refusal_ = facts.group_width ? DirectPlan::fit(conv_, facts, image_, products_.output_runs)
+                                 : prepare();
     image_.count_as(0, products_, facts);
     filter_.count_as(1, products_, facts);
     if (!facts.group_width || refusal_.rejection) return;
@@ -214,15 +214,17 @@ class Plan {
     return facts_.costs.of_work(work);
   }
 
-  bool wide_output() const {
-    const int width = facts_.group_width ? direct_run : epilogue_width(facts_.output_bits);
-    if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels
-      return volume(phases_) == 1 && !by_rows_ &&
-             in_planes(result_.operand.view, result_.size, width);
-    }
-    return in_vectors(result_.operand.view, columns_, width) &&
-           (!conv_.d0.data || in_vectors(conv_.d0, columns_, width)) &&
-           (!conv_.d1.data || in_vectors(conv_.d1, columns_, width));
+  Runs output_runs() const {
+    const int whole = facts_.group_width ? facts_.run : epilogue_width(facts_.output_bits);
+    return runs_of(whole, [&](int width) {
+      if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels, and only whole ones
+        return volume(phases_) == 1 && !by_rows_ &&
+               in_planes(result_.operand.view, result_.size, whole);
+      }
+      return in_vectors(result_.operand.view, columns_, width) &&
+             (!conv_.d0.data || in_vectors(conv_.d0, columns_, width)) &&
+             (!conv_.d1.data || in_vectors(conv_.d1, columns_, width));
+    });
   }
 
   // All but the phases.
@@ -237,7 +239,7 @@ class Plan {
     record.group_filters = by_images_ || by_rows_ ? 0
                            : facts_.diagonal      ? facts_.tile_n
                                                   : filter_.count;
-    record.wide_output = !products_.scattered;
+    record.output_runs = products_.output_runs;
     record.scalars = conv_.scalars;
     if (facts_.group_width) record.direct = direct_.shares();
     // The engine's boxes end with their image, so each image is a product, as a group is.

@@ -115,12 +115,13 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     if subject.facts.get("group_width") and of_weights:
         yield exact(SKEWED if slides else STRIDED, 3, 1, 1, inputs, RAGGED, groups=24)
         yield convolution(subject, LONG, 3, (1, 9, 9), 1, 1, SCATTERED, groups=11)
+        yield convolution(subject, SAME, 45, (1, 9, 9), 1, 1, groups=2)  # a sum in parts
         if not small:
             yield exact(SAME if slides else DILATED, 61, 1, 1, groups=152)
         return
     if width := subject.facts.get("group_width"):
         strided, dilated = (SKEWED, SAME) if slides else (STRIDED, DILATED)
-        odd = subject.vector == 1
+        odd = subject.vector * (subject.vector * subject.element_bytes < 16)  # further groups
         yield exact(
             strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
         )
@@ -142,6 +143,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     yield sized(NARROW, 2, tile.m // 2 + 3, 9, 16, subject.worst_storage, variant=2)
     if tile.repacks:
         yield exact(NARROW, 3, 3, 5, SCATTERED, groups=groups)
+        yield exact(POINTWISE, 6, 12, 20)  # planes and pixels of half vectors
     if subject.facts.get("pass") == "data":
         yield exact(PATCHES, 3, 8, 11, inputs)
     if subject.facts.get("folds"):
@@ -170,7 +172,7 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     channels, windows = (256, 16, 64, 1024, 192, 2), (SAME, POINTWISE, STRIDED)
     if width := subject.facts.get("group_width") or subject.facts.get("diagonal"):
         shapes = itertools.product(
-            (SAME, HALVING, SPREAD, LARGE, STEM, LONG), (64, 1), (56, 7), (128, 29)
+            (SAME, HALVING, SPREAD, LARGE, STEM, LONG), (64, 1), (56, 7), (128, 29, 58)
         )
         for window, batch, size, groups in shapes:
             shape = (4, size, size)

@@ -30,10 +30,10 @@ struct SmallGroups {
     const auto [at, tile] = Tasks::locate(launch, arch::block_index());
     const ConvPhase& phase = launch.phases[at];
     const DirectShares& shares = launch.direct;
-    const index_t first_channel = tile.column * shares.columns.value;
+    const index_t first_channel = tile.column * shares.runs.value * channels;
     const int lanes = shares.lanes.value, runs = shares.runs.value;
     const int summed = any_group ? shares.summed : 1;
-    const int filter_bytes = place(phase.extent.term_count, 0, 0, runs);
+    const int filter_bytes = place(phase.extent.term_count, 0, runs);
     CK_NO_UNROLL
     for (int nth = 0; nth < summed; ++nth)
       hold_filters(launch, phase, first_channel, nth, shared + nth * filter_bytes);
@@ -42,12 +42,12 @@ struct SmallGroups {
     const auto [slow, fast] =
         (shares.pixels_inside ? shares.lanes : shares.runs).divide(arch::thread_of<threads>());
     const int lane = shares.pixels_inside ? fast : slow, run = shares.pixels_inside ? slow : fast;
-    const index_t channel = first_channel + run * direct_run;
+    const index_t channel = first_channel + run * channels;
     if (lane >= lanes || run >= runs || channel >= launch.columns) return;
     // Channels past the last repeat it: their sums are never stored.
     Planes planes{};
     CK_UNROLL
-    for (int i = 0; i < (wide ? 0 : direct_run); ++i) {
+    for (int i = 0; i < (wide ? 0 : channels); ++i) {
       const index_t made = min(channel + i, launch.columns - 1);
       planes[i] = (any_group ? group_of(launch, made).quotient * summed : made) *
                   int(launch.image.view.stride[1]);
@@ -59,7 +59,7 @@ struct SmallGroups {
       const offset_t plane = again.image.view.stride[1];
       Image image{{again.image, 0, wide ? channel * plane : 0, again.window, extent},
                   extent.pixel_count};
-      Run own{image, shared + run * chunk_bytes, runs, planes};
+      Run own{image, shared + run * sizeof(Quad), runs, planes};
       const index_t first = (tile.row * shares.turns + turn) * lanes;
       Sums sums[P::items] = {};
       index_t pixel = first * P::items + lane, end = image.rows;
@@ -82,13 +82,15 @@ struct SmallGroups {
   using Tasks = ConvTasks<P, Forward, true>;
   using T = typename P::input0;
   using Image = tile::ImageSource<T, P::dims, true, true>;
-  using Sums = Vector<float, direct_run>;
-  using Planes = Vector<int, direct_run>;
-  static constexpr int width = P::group_width, quad = chunk_bytes / sizeof(float);
+  static constexpr int channels = direct_run(P::vector_bytes, 8 * sizeof(T));
+  using Sums = Vector<float, channels>;
+  using Planes = Vector<int, channels>;
+  static constexpr int width = P::group_width, quad = min(channels, 4);
+  using Quad = Vector<float, quad>;
   static constexpr bool wide = P::vector_bytes > 1, any_group = TakesAnyGroup<P>;
   using Loaded =
-      conditional_t<wide, typename arch::Raw<direct_run * sizeof(T)>::type, Vector<T, direct_run>>;
-  static_assert(direct_run % width == 0 && (!any_group || (width == 1 && !wide)));
+      conditional_t<wide, typename arch::Raw<channels * sizeof(T)>::type, Vector<T, channels>>;
+  static_assert(channels % width == 0 && (!any_group || (width == 1 && !wide)));
 
   // A thread's channels.
   struct Run {
@@ -97,7 +99,7 @@ struct SmallGroups {
     int runs;
     const Planes& planes;  // where each starts in the image, unless they are one vector
 
-    CK_INLINE arch::Shared weights_of(int tap) const { return weights + place(tap, 0, 0, runs); }
+    CK_INLINE arch::Shared weights_of(int tap) const { return weights + place(tap, 0, runs); }
   };
 
   static CK_INLINE Quotient group_of(const Launch& launch, unsigned channel) {
@@ -165,46 +167,47 @@ struct SmallGroups {
     }
   }
 
-  // Of the weight with which a channel of the result takes the nth of its group. Neighbouring runs
-  // read neighbouring chunks.
-  static CK_INLINE int place(int tap, int nth, unsigned column, int runs) {
-    const int line = (tap * width + nth) * (direct_run / quad) + column % direct_run / quad;
-    return (line * runs + column / direct_run) * chunk_bytes + column % quad * sizeof(float);
+  // Of the weights with which the first run takes the nth channel of its groups. The other runs'
+  // quads lie between its own.
+  static CK_INLINE int place(int tap, int nth, int runs) {
+    return (tap * width + nth) * runs * sizeof(Sums);
   }
 
+  // A thread takes a tap of a run at a time, and its neighbours the next taps.
   static CK_INLINE void hold_filters(const Launch& launch, const ConvPhase& phase,
                                      index_t first_channel, int first_summed, arch::Shared shared) {
-    constexpr int depth = max(4 / width, 1);  // so that a few loads are under way
+    constexpr int depth = max(8 / channels, 1);  // so that a few loads are under way
     const tile::ConvTensor<const T, P::dims, true> filter(launch.filter, 0, phase.filter_offset,
                                                           launch.window, phase.extent);
-    const int count = phase.extent.term_count * launch.direct.columns.value;
+    const int runs = launch.direct.runs.value, taps = phase.extent.term_count;
     CK_NO_UNROLL
-    for (int first = arch::thread_of<threads>(); first < count; first += depth * threads) {
-      T weights[depth][width];
+    for (int first = arch::thread_of<threads>(); first < taps * width * runs;
+         first += depth * threads) {
+      Vector<T, channels> weights[depth];
+      int places[depth];
       CK_UNROLL
       for (int i = 0; i < depth; ++i) {
-        const auto [tap, column] = launch.direct.columns.divide(first + i * threads);
-        const unsigned channel = first_channel + column;
-        const auto [group, made] = group_of(launch, channel);
-        const unsigned offset = group * unsigned(launch.filter.group_stride) +
-                                filter.along(0, made) + filter.along(1, first_summed) +
-                                filter.term_offset(tap);
-        const bool exists = first + i * threads < count && index_t(channel) < launch.columns;
+        const int at = min(first + i * threads, taps * width * runs - 1);
+        auto digits = tile::Digits<P::dims>::split(at, phase.extent.taps, 0);
+        const int run = unsigned(digits.other) / width, nth = unsigned(digits.other) % width;
+        places[i] = place(at - digits.other * taps, nth, runs) + run * sizeof(Quad);
+        digits.other = first_summed + nth;
+        const unsigned offset = digits.template offset<unsigned>(launch.filter.view, 1);
         CK_UNROLL
-        for (int nth = 0; nth < width; ++nth) {
-          weights[i][nth] =
-              arch::load_global_ahead<T>(filter.element(offset + filter.along(1, nth)), exists);
+        for (int c = 0; c < channels; ++c) {
+          const auto [group, made] =
+              group_of(launch, min(first_channel + run * channels + c, launch.columns - 1));
+          weights[i][c] = arch::load_global<T>(filter.element(
+              offset + group * unsigned(launch.filter.group_stride) + filter.along(0, made)));
         }
       }
       CK_UNROLL
       for (int i = 0; i < depth; ++i) {
-        if (first + i * threads >= count) break;
-        const auto [tap, column] = launch.direct.columns.divide(first + i * threads);
+        if (first + i * threads >= taps * width * runs) break;
+        const auto quads = bit_cast<Vector<Quad, channels / quad>>(convert_each<float>(weights[i]));
         CK_UNROLL
-        for (int nth = 0; nth < width; ++nth) {
-          arch::store_shared(shared + place(tap, nth, column, launch.direct.runs.value),
-                             widen(weights[i][nth]));
-        }
+        for (int q = 0; q < channels / quad; ++q)
+          arch::store_shared(shared + places[i] + q * runs * sizeof(Quad), quads[q]);
       }
     }
   }
@@ -215,23 +218,22 @@ struct SmallGroups {
     } else {
       Loaded values;
       CK_UNROLL
-      for (int i = 0; i < direct_run; ++i)
+      for (int i = 0; i < channels; ++i)
         values[i] = arch::load_global_ahead<T>(first + own.planes[i], inside);
       return values;
     }
   }
 
   static CK_INLINE Sums widened(const Loaded& loaded) {
-    return convert_each<float>(bit_cast<Vector<T, direct_run>>(loaded));
+    return convert_each<float>(bit_cast<Vector<T, channels>>(loaded));
   }
 
   static CK_INLINE void add_tap(Sums (&sums)[P::items], const Sums* values, arch::Shared weights,
                                 int runs) {
     CK_UNROLL
-    for (int line = 0; line < width * direct_run / quad; ++line) {
-      const int nth = line * quad / direct_run, first = line * quad % direct_run;
-      const auto factors =
-          arch::load_shared<Vector<float, quad>>(weights + line * runs * chunk_bytes);
+    for (int line = 0; line < width * channels / quad; ++line) {
+      const int nth = line * quad / channels, first = line * quad % channels;
+      const auto factors = arch::load_shared<Quad>(weights + line * runs * sizeof(Quad));
       CK_UNROLL
       for (int at = 0; at < P::items * quad; ++at) {
         const int i = at / quad, column = first + at % quad;
@@ -250,9 +252,8 @@ struct SmallGroups {
       if (pixel >= end) break;
       if constexpr (wide) {
         const auto results =
-            to.only_rounds()
-                ? convert_each<T>(sums[i])
-                : to.apply(sums[i], to.template fetch<direct_run>(pixel, channel, true));
+            to.only_rounds() ? convert_each<T>(sums[i])
+                             : to.apply(sums[i], to.template fetch<channels>(pixel, channel, true));
         arch::store_global(to.e.at(pixel, channel), results);
       } else {
         to.scatter(sums[i], pixel, channel);

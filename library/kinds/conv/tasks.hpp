@@ -94,7 +94,8 @@ struct ConvTasks {
         .rows = phase.extent.pixel_count,
         .columns = launch.columns,
         .scalars = launch.scalars,
-        .wide = launch.wide_output != 0,
+        .wide = launch.output_runs == Runs::whole,
+        .halves = launch.output_runs == Runs::halves,
         .down_first = launch.result.view.stride[1] != 1};
   }
 };

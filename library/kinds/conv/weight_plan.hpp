@@ -40,7 +40,10 @@ class WeightPlan {
     const bool plain = merged_.groups == conv.groups && fold_.taps == 1 &&
                        (summed_ == conv.in_channels || taps == 1) && in_dense_filters(conv, true);
     const double weights = Input::w(conv).bytes(8);
-    const int width = epilogue_width(facts.output_bits);
+    const auto fits = [&](int width) {
+      return plain && chunk_aligned(conv.weight.data) &&
+             (conv.in_channels * taps | conv.weight.stride[0]) % width == 0;
+    };
     products_ = {merged_.groups,
                  merged_.out_channels,
                  index_t(plain ? conv.in_channels * taps : terms),
@@ -48,8 +51,7 @@ class WeightPlan {
                  image_.bytes(facts.a_bits) + gradient_.bytes(facts.a_bits) +
                      weights * facts.output_bits / 8,
                  {},
-                 !plain || !chunk_aligned(conv.weight.data) ||
-                     (conv.in_channels * taps | conv.weight.stride[0]) % width != 0,
+                 runs_of(epilogue_width(facts.output_bits), fits),
                  true};
     fold_.count(products_.copies);
     products_.windows = volume(merged_.filter_size) > 1;
@@ -90,7 +92,7 @@ class WeightPlan {
                facts_.tile_grid(products_.m, products_.n),
                products_.n,
                index_t(tiles * schedule.parts),
-               !products_.scattered,
+               products_.output_runs,
                {},
                products_.gathered_results
                    ? weight_gather(conv_, fold_.taps, conv_.groups / merged_.groups)

@@ -43,8 +43,8 @@ struct GemmLaunch {
   TileGrid grid;
   Divisor batch_inner;
   index_t tasks;
-  int wide_output;  // e, d0 and d1 can be read and written epilogue_width elements at a time
-  SplitSum split;   // its partials are the statistics, if there are any
+  Runs output_runs;
+  SplitSum split;  // its partials are the statistics, if there are any
   Repacking repacking;
 };
 

@@ -128,8 +128,8 @@ class Plan {
         facts_(facts),
         gpu_(gpu),
         factors_{Factor::a(gemm, facts), Factor::b(gemm, facts)} {
-    products_ = {gemm.batch, gemm.m, gemm.n,         gemm.k,
-                 0,          {},     !wide_output(), facts.splits && !facts.statistics};
+    products_ = {gemm.batch, gemm.m, gemm.n,        gemm.k,
+                 0,          {},     output_runs(), facts.splits && !facts.statistics};
     products_.bytes = double(gemm.batch) * gemm.m * gemm.n * facts.output_bits / 8;
     if (facts.vector_bytes && gemm.k == 0) refusal_ = rejected("k is zero");
     for (int i = 0; i < 2 && !refusal_.rejection; ++i) {
@@ -157,7 +157,7 @@ class Plan {
                facts_.tile_grid(gemm_.m, gemm_.n),
                Divisor::of(gemm_.batch_inner),
                index_t(facts_.tile_count(gemm_.m, gemm_.n) * gemm_.batch * schedule.parts),
-               !products_.scattered,
+               products_.output_runs,
                {},
                {}};
     Repacker repacker(launcher, facts_.threads);
@@ -184,13 +184,14 @@ class Plan {
   }
 
  private:
-  bool wide_output() const {
-    const int width = epilogue_width(facts_.output_bits);
-    const auto wide = [width](const MatrixOperand& operand) {
-      return !operand.data ||
-             (operand.column_stride == 1 && starts_aligned(operand, operand.row_stride, width));
-    };
-    return wide(gemm_.e) && wide(gemm_.d0) && wide(gemm_.d1) && gemm_.n % width == 0;
+  Runs output_runs() const {
+    return runs_of(epilogue_width(facts_.output_bits), [&](int width) {
+      const auto fits = [width](const MatrixOperand& operand) {
+        return !operand.data ||
+               (operand.column_stride == 1 && starts_aligned(operand, operand.row_stride, width));
+      };
+      return fits(gemm_.e) && fits(gemm_.d0) && fits(gemm_.d1) && gemm_.n % width == 0;
+    });
   }
 
   const GemmArguments gemm_;

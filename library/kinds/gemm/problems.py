@@ -76,6 +76,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     yield sized(13, 37, tile.k + 3, subject.worst_storage, RAGGED, batch=(2, 2), variant=1)
     if tile.repacks:
         yield product(subject, 21, 19, tile.k + 3, SCATTERED, batch=(2,), variant=2)
+        half = subject.vector // 2  # lines that are aligned to half a vector
+        yield product(subject, 5 * half, tile.n + half, 3 * half, batch=(2,))
     if tile.splits:
         yield sized(5, 21, LONG_SUM * tile.k + 5, batch=(1 if small else 2,))
     if small:

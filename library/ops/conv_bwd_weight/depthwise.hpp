@@ -1,9 +1,6 @@
 // The weight gradient of a depthwise convolution. As a product, all but one sum in 64 would be
 // dropped. So a thread sums a few neighbouring taps of a chunk of channels by itself, over strips
 // of pixels, and leaves it to the cache that its workgroup's other taps read the same lines.
-//
-// A tile that loads single elements reads channels-first images as they lie. A thread has one
-// channel, and a strip is one position of all images, so that its window is worked out only once.
 #pragma once
 
 #include "kinds/conv/small_groups.hpp"
@@ -18,8 +15,7 @@ struct DepthwiseWeights {
   static constexpr int threads = P::threads, resident_blocks = P::resident;
   // The sums of this many channels are added up at a time, from lines that start in different
   // banks.
-  static constexpr bool wide = P::vector_bytes > 1;
-  static constexpr int batch = wide ? 4 : 1, line = threads + 1;
+  static constexpr int batch = 4, line = threads + 1;
   static constexpr int shared_bytes = round_up<int>(batch * P::taps * line * sizeof(float), 16);
 
   static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
@@ -27,21 +23,17 @@ struct DepthwiseWeights {
     const TapShares& shares = launch.direct;
     const auto [part, block] = shares.blocks.divide(arch::block_index());
     const int thread = arch::thread_of<threads>();
-    const auto [rest, fast] = (wide ? shares.runs : shares.lanes).divide(thread);
-    const auto [slow, group] = shares.groups.divide(rest);
-    const index_t run = wide ? fast : slow, lane = wide ? slow : fast, lanes = shares.lanes.value;
+    const auto [rest, run] = shares.runs.divide(thread);
+    const auto [lane, group] = shares.groups.divide(rest);
+    const index_t lanes = shares.lanes.value;
     const index_t first_channel = block * shares.runs.value * width;
     const index_t channel = first_channel + run * width, begin = part * launch.split.length;
     Sums sums[P::taps] = {};
-    if (lane < lanes && run < index_t(shares.runs.value) &&
-        channel < index_t(launch.split.rows.value)) {
+    if (lane < lanes && channel < index_t(launch.split.rows.value)) {
       const index_t end = begin + min(launch.split.length, shares.strip_count - begin);
       CK_NO_UNROLL
-      for (index_t strip = begin + lane; strip < end; strip += lanes) {
-        const index_t tap = taps_of(launch, group).first;
-        if constexpr (wide) add_strip(arch::reread(launch), sums, strip, channel, tap);
-        if constexpr (!wide) add_position(arch::reread(launch), sums, strip, channel, tap);
-      }
+      for (index_t strip = begin + lane; strip < end; strip += lanes)
+        add_strip(arch::reread(launch), sums, strip, channel, taps_of(launch, group).first);
     }
     CK_UNROLL
     for (int first = 0; first < width; first += batch) {
@@ -58,7 +50,7 @@ struct DepthwiseWeights {
  private:
   using Tasks = WeightTasks<P>;
   using T = typename P::input0;
-  static constexpr int width = wide ? chunk_bytes / sizeof(T) : 1;
+  static constexpr int width = chunk_bytes / sizeof(T);
   static constexpr int span = Slides<P> ? P::items + P::taps - 1 : P::items * P::taps;
   using Sums = Vector<float, width>;
   using Chunk = typename arch::Raw<width * sizeof(T)>::type;
@@ -68,51 +60,9 @@ struct DepthwiseWeights {
   };
 
   static CK_INLINE Taps taps_of(const Launch& launch, index_t group) {
-    if constexpr (!wide) return {group * P::taps, launch.extent.term_count - group * P::taps};
     const auto [row, nth] = launch.direct.row_groups.divide(group);
     const index_t across = launch.extent.taps[2].value;
     return {row * across + nth * P::taps, across - nth * P::taps};
-  }
-
-  static CK_INLINE void add_position(const Launch& launch, Sums (&sums)[P::taps], index_t pixel,
-                                     index_t channel, index_t first_tap) {
-    const tile::ImageSource<T, P::dims, true, true> image{
-        {launch.image, 0, 0, launch.window, launch.extent}};
-    const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, 0, launch.window,
-                                                            launch.extent);
-    // A tap in the padding reads the plane's first element, and its sum is dropped.
-    const auto origin = image.row(pixel);
-    unsigned offsets[P::taps], inside = 0;
-    CK_UNROLL
-    for (int t = 0; t < P::taps; ++t) {
-      const auto tap = image.term(first_tap + t);
-      const bool counts = image.contains(origin, tap);
-      offsets[t] = image.along(1, channel) + (counts ? origin.offset + tap.offset : 0);
-      inside |= counts << t;
-    }
-    const unsigned place = gradient.along(1, channel) + gradient.pixel_offset(pixel);
-    const index_t images = launch.direct.images;
-    float own[P::taps] = {};
-    CK_NO_UNROLL
-    for (index_t first = 0; first < images; first += P::items) {
-      T dy[P::items], x[P::items][P::taps];
-      CK_UNROLL
-      for (int i = 0; i < P::items; ++i) {
-        const index_t n = min(first + i, images - 1);
-        dy[i] = arch::load_global<T>(gradient.element(place + gradient.along(0, n)));
-        CK_UNROLL
-        for (int t = 0; t < P::taps; ++t)
-          x[i][t] = arch::load_global<T>(image.element(offsets[t] + image.along(0, n)));
-      }
-      CK_UNROLL
-      for (int at = 0; at < P::items * P::taps; ++at) {
-        const int i = at / P::taps, t = at % P::taps;
-        const float next = multiply_add(widen(x[i][t]), widen(dy[i]), own[t]);
-        own[t] = i == 0 || first + i < images ? next : own[t];
-      }
-    }
-    CK_UNROLL
-    for (int t = 0; t < P::taps; ++t) sums[t][0] += inside >> t & 1 ? own[t] : 0;
   }
 
   static CK_INLINE void add_strip(const Launch& launch, Sums (&sums)[P::taps], index_t strip,
@@ -162,7 +112,6 @@ struct DepthwiseWeights {
   static CK_INLINE void leave_part(const Launch& launch, arch::Shared shared, index_t part,
                                    index_t first_channel) {
     const TapShares& shares = launch.direct;
-    const SplitSum& split = launch.split;
     const int owners = shares.runs.value * shares.groups.value;
     CK_NO_UNROLL
     for (unsigned i = arch::thread_of<threads>(); i < owners * batch * P::taps; i += threads) {
@@ -170,19 +119,20 @@ struct DepthwiseWeights {
       const int t = i % P::taps, nth = unsigned(rest) % batch, run = unsigned(rest) / batch;
       const index_t channel = first_channel + run * width + nth;
       const Taps taps = taps_of(launch, group);
-      if (t >= taps.count || channel >= index_t(split.rows.value)) continue;
-      const int lanes = shares.lanes.value, step = wide ? owners : 1;
-      const int owner =
-          wide ? group * shares.runs.value + run : (run * shares.groups.value + group) * lanes;
-      const int first = (nth * P::taps + t) * line + owner;
-      float total = 0;
+      if (t >= taps.count || channel >= index_t(launch.split.rows.value)) continue;
+      const int first = (nth * P::taps + t) * line + group * shares.runs.value + run;
+      const int lanes = shares.lanes.value;
+      float totals[2] = {};
       CK_NO_UNROLL
-      for (int lane = 0; lane < lanes; ++lane)
-        total += arch::load_shared<float>(shared + (first + lane * step) * sizeof(float));
-      const offset_t row = offset_t(part) * split.rows.value + channel;
-      arch::store_global(static_cast<float*>(split.partials.data) +
-                             row * (split.runs.value * SplitSum::run) + taps.first + t,
-                         total);
+      for (int lane = 0; lane < lanes; lane += 4) {
+        CK_UNROLL
+        for (int j = 0; j < 4; ++j) {
+          const int at = first + min(lane + j, lanes - 1) * owners;
+          const float sum = arch::load_shared<float>(shared + at * sizeof(float));
+          totals[j % 2] += lane + j < lanes ? sum : 0;
+        }
+      }
+      Tasks::leave_tap(launch, part, channel, taps.first + t, totals[0] + totals[1]);
     }
   }
 };

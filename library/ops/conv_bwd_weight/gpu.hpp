@@ -4,6 +4,7 @@
 
 #include "ck/tile/wave_product.hpp"
 #include "depthwise.hpp"
+#include "depthwise_planes.hpp"
 
 namespace ck::ops {
 
@@ -29,6 +30,8 @@ struct WeightProducts : tile::TiledKernel<P> {
 };
 
 template <class P>
-using conv_bwd_weight = conditional_t<HasSmallGroups<P>, DepthwiseWeights<P>, WeightProducts<P>>;
+using conv_bwd_weight =
+    conditional_t<!HasSmallGroups<P>, WeightProducts<P>,
+                  conditional_t<P::vector_bytes == 1, DepthwisePlanes<P>, DepthwiseWeights<P>>>;
 
 }  // namespace ck::ops

@@ -44,6 +44,17 @@ struct WeightTasks {
                                             tile::part_of<Sum, true>(launch.split, task));
   }
 
+  // For a tile that sums a depthwise gradient directly.
+  static CK_INLINE void leave_tap(const Launch& launch, index_t part, index_t channel, index_t tap,
+                                  Sum sum) {
+    const SplitSum& split = launch.split;
+    if (!split.partials.data) return store_weight(launch, {channel, 0, tap}, sum);
+    const offset_t row = offset_t(part) * split.rows.value + channel;
+    arch::store_global(
+        static_cast<Sum*>(split.partials.data) + row * (split.runs.value * SplitSum::run) + tap,
+        sum);
+  }
+
  private:
   // If they are the product's matrix as it is.
   static CK_INLINE auto weights(const Launch& launch, index_t group) {
@@ -53,7 +64,8 @@ struct WeightTasks {
                weight.view.stride[0], 1};
     whole.rows = launch.split.rows.value;
     whole.columns = launch.columns;
-    whole.wide = launch.wide_output;
+    whole.wide = launch.output_runs == Runs::whole;
+    whole.halves = launch.output_runs == Runs::halves;
     return whole;
   }
 
@@ -108,16 +120,20 @@ struct WeightTasks {
     }
     CK_NO_UNROLL
     for (index_t at = first; at < min(first + run, order.weights); ++at) {
-      const Weight weight = weight_at(order, at);
       Sum sum = sums[0];
       CK_UNROLL
       for (int i = 1; i < run; ++i) sum = at % run == i ? sums[i] : sum;
-      auto digits = tile::Digits<P::dims>::split(weight.tap, order.shape, 0);
-      digits.other = weight.channel;
-      arch::store_global(data + weight.filter * launch.weight.view.stride[0] +
-                             digits.template offset<offset_t>(launch.weight.view, 1),
-                         convert<Output>(sum));
+      store_weight(launch, weight_at(order, at), sum);
     }
+  }
+
+  static CK_INLINE void store_weight(const Launch& launch, const Weight& weight, Sum sum) {
+    const ConvOperand& view = launch.weight.view;
+    auto digits = tile::Digits<P::dims>::split(weight.tap, launch.gather.shape, 0);
+    digits.other = weight.channel;
+    arch::store_global(static_cast<Output*>(view.data) + weight.filter * view.stride[0] +
+                           digits.template offset<offset_t>(view, 1),
+                       convert<Output>(sum));
   }
 };
 

@@ -67,7 +67,8 @@ struct GemmTasks {
         .rows = gemm.m,
         .columns = gemm.n,
         .scalars = gemm.scalars,
-        .wide = launch.wide_output != 0,
+        .wide = launch.output_runs == Runs::whole,
+        .halves = launch.output_runs == Runs::halves,
         .down_first = gemm.e.row_stride == 1};
   }
 

@@ -64,7 +64,7 @@ struct ResidentGemm {
   static CK_INLINE void prefetch(const GemmLaunch& launch, const MatrixOperand& d,
                                  const tile::Task& task) {
     constexpr int line = 128 / sizeof(typename P::output), lines = ceil_div(P::tile_n, line);
-    if (!d.data || d.row_stride == 0 || !launch.wide_output) return;
+    if (!d.data || d.row_stride == 0 || launch.output_runs != Runs::whole) return;
     const auto [outer, inner] = launch.batch_inner.divide(task.matrix);
     const auto view = d.template matrix<const typename P::output>(outer, inner);
     for (int i = arch::thread_index(); i < P::tile_m * lines;

@@ -77,7 +77,9 @@ def layernorm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, eps: float) 
 
 
 def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
-    return _scaled(functional.rms_norm(_wide(x), x.shape[-1:], eps=eps), gamma, None)
+    """PyTorch 2.11's own takes no symbolic length."""
+    x = _wide(x)
+    return _scaled(x * torch.rsqrt((x * x).mean(-1, keepdim=True) + eps), gamma, None)
 
 
 def rotary(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

@@ -1,0 +1,107 @@
+// The weight gradient of a depthwise convolution, from channels-first images as they lie. A thread
+// sums a few taps of one channel. Its strip is one position of several images, so that the window
+// is worked out only once.
+#pragma once
+
+#include "tasks.hpp"
+
+namespace ck::ops {
+
+template <class P>
+struct DepthwisePlanes {
+  using Launch = ConvWeightLaunch;
+  using family = typename P::family;
+  static constexpr int threads = P::threads, resident_blocks = P::resident;
+  static constexpr int shared_bytes = P::taps * threads * sizeof(float);
+
+  static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
+    if (Tasks::is_side_job(launch)) return Tasks::run_side_job(arch::reread(launch));
+    const TapShares& shares = launch.direct;
+    const auto [part, block] = shares.blocks.divide(arch::block_index());
+    const int thread = arch::thread_of<threads>();
+    const auto [run, lane] = shares.lanes.divide(thread);
+    const auto [channel, group] = shares.groups.divide(block * shares.runs.value + run);
+    const index_t begin = part * launch.split.length, lanes = shares.lanes.value;
+    const bool exists = channel < index_t(launch.split.rows.value);
+    const index_t end = exists ? begin + min(launch.split.length, shares.strip_count - begin) : 0;
+    CK_UNROLL
+    for (int t = 0; t < P::taps; ++t) arch::store_shared(slot(shared, t, thread), 0.0f);
+    CK_NO_UNROLL
+    for (index_t strip = begin + lane; strip < end; strip += lanes)
+      add_strip(arch::reread(launch), slot(shared, 0, thread), strip, channel, group * P::taps);
+    arch::barrier();
+
+    // The lanes of a run add up its slots, a few of them each tap's.
+    const int sharers = lanes / tap_lanes, t = shares.lanes.divide(lane * tap_lanes).quotient;
+    const int first = run * lanes + lane - t * sharers;
+    float total = 0;
+    CK_UNROLL
+    for (int i = 0; i < tap_lanes; ++i)
+      total += arch::load_shared<float>(slot(shared, min(t, P::taps - 1), first + i * sharers));
+    CK_NO_UNROLL
+    for (int mask = 1; mask < sharers; mask *= 2) total += arch::exchange(total, mask);
+    const index_t tap = group * P::taps + t;
+    if (exists && lane == t * sharers && t < P::taps && tap < launch.extent.term_count)
+      Tasks::leave_tap(arch::reread(launch), part, channel, tap, total);
+  }
+
+ private:
+  using Tasks = WeightTasks<P>;
+  using T = typename P::input0;
+  static constexpr int tap_lanes = least_plane_lanes;
+  static_assert(P::taps <= tap_lanes && threads <= 32 * tap_lanes);
+
+  // Each thread keeps its sums here, which leaves its registers to the loads.
+  static CK_INLINE arch::Shared slot(arch::Shared shared, int tap, int thread) {
+    return shared + (tap * threads + thread) * sizeof(float);
+  }
+
+  static CK_INLINE void add_strip(const Launch& launch, arch::Shared slots, index_t strip,
+                                  index_t channel, index_t first_tap) {
+    const TapShares& shares = launch.direct;
+    const tile::ImageSource<T, P::dims, true, true> image{
+        {launch.image, 0, 0, launch.window, launch.extent}};
+    const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, 0, launch.window,
+                                                            launch.extent);
+    const auto [slice, position] = shares.strips.divide(strip);
+    const index_t pixel = slice * shares.images * shares.strips.value + position;
+    const index_t images = min(shares.images, shares.batch - slice * shares.images);
+    // A tap in the padding reads the plane's first element, and its sum is dropped.
+    const auto origin = image.row(pixel);
+    unsigned offsets[P::taps], inside = 0;
+    CK_UNROLL
+    for (int t = 0; t < P::taps; ++t) {
+      const auto tap = image.term(first_tap + t);
+      const bool counts = image.contains(origin, tap);
+      offsets[t] = image.along(1, channel) + (counts ? origin.offset + tap.offset : 0);
+      inside |= counts << t;
+    }
+    const unsigned place = gradient.along(1, channel) + gradient.pixel_offset(pixel);
+    float sums[P::taps] = {};
+    CK_NO_UNROLL
+    for (index_t first = 0; first < images; first += P::items) {
+      T dy[P::items], x[P::items][P::taps];
+      CK_UNROLL
+      for (int i = 0; i < P::items; ++i) {
+        const index_t n = min(first + i, images - 1);
+        dy[i] = arch::load_global<T>(gradient.element(place + gradient.along(0, n)));
+        const T* const plane = image.element(image.along(0, n));
+        CK_UNROLL
+        for (int t = 0; t < P::taps; ++t) x[i][t] = arch::load_global<T>(plane + int(offsets[t]));
+      }
+      CK_UNROLL
+      for (int at = 0; at < P::items * P::taps; ++at) {
+        const int i = at / P::taps, t = at % P::taps;
+        const float next = multiply_add(widen(x[i][t]), widen(dy[i]), sums[t]);
+        sums[t] = i == 0 || first + i < images ? next : sums[t];
+      }
+    }
+    CK_UNROLL
+    for (int t = 0; t < P::taps; ++t) {
+      const arch::Shared own = slot(slots, t, 0);
+      arch::store_shared(own, arch::load_shared<float>(own) + (inside >> t & 1 ? sums[t] : 0));
+    }
+  }
+};
+
+}  // namespace ck::ops
