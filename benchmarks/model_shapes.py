@@ -5,6 +5,7 @@ The targets are those set for an H100.
 """
 
 import argparse
+import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import torch
 from gpu_kernels import build_if_needed
 from model_calls import TARGETS, Rows, calls
 from ratio_plot import ratio_plot
+from zoo_calls import zoo_calls
 
 import ck_kernels as ck
 from buildcfg.speeds.shapes import PASSES, Convolution, Problem, Product
@@ -28,7 +30,7 @@ from buildcfg.speeds.timing import (
     takers,
 )
 
-OPS = "gemm,gemm_multi_d,batched_gemm,conv2d_*,softmax,layernorm,reduce"
+OPS = "gemm,gemm_multi_d,batched_gemm,conv1d_*,conv2d_*,softmax,layernorm,reduce"
 MEAN_TARGET, WORST_TARGET = 0.95, 0.5
 REGRET_TARGETS = 0.03, 0.15  # of dispatch beside the best instance: on average, and at worst
 
@@ -51,10 +53,10 @@ def _product(problem: Product, given: dict[str, Any]) -> Callable[[], Any]:
 
 def _convolution(problem: Convolution, given: dict[str, Any]) -> Callable[[], Any]:
     x, w, dy = (given.get(name, given["out"]) for name in ("x", "w", "dy"))
+    *per_axis, groups = problem.window.values()
+    window = (*per_axis, False, [0] * (x.ndim - 2), groups)
     if problem.op == "conv_fwd":
-        return partial(torch.conv2d, x, w, **problem.window)
-    stride, padding = ([problem.window[name]] * 2 for name in ("stride", "padding"))
-    window = (stride, padding, [1, 1], False, [0, 0], problem.groups)
+        return partial(torch.convolution, x, w, None, *window)
     at = PASSES.index(problem.op) - 1
     wanted = [at == each for each in range(3)]
     return lambda: torch.ops.aten.convolution_backward(dy, x, w, None, *window, wanted)[at]
@@ -112,6 +114,9 @@ def main() -> None:
         "--instances", action="store_true", help="also the instances that come close"
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the ratios, as SVG")
+    parser.add_argument("--zoo", type=Path, metavar="FILE", help="draw calls from zoo.py's file")
+    parser.add_argument("--count", type=int, default=500, help="of those calls (default: 500)")
+    parser.add_argument("--seed", type=int, default=0, help="of that draw (default: 0)")
     options = parser.parse_args()
     if not torch.cuda.is_available():
         print("Not measured: PyTorch finds no GPU.")
@@ -124,7 +129,8 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}.\n")
     print("| Group | Model | Call | us | PyTorch, us | Ratio |\n|---|---|---|--:|--:|--:|")
     ratios, regrets = defaultdict(list), []
-    for group, model, problem in calls():
+    drawn = options.zoo and itertools.islice(zoo_calls(options.zoo, options.seed), options.count)
+    for group, model, problem in sorted(drawn, key=lambda call: call[0]) if drawn else calls():
         row = f"| {group} | {model} | {problem} |"
         if options.only not in row:
             continue

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 Maker = Callable[..., Any]  # gives a PyTorch tensor of a shape
+PerAxis = int | tuple[int, ...]
 
 
 class Product(NamedTuple):
@@ -46,31 +47,42 @@ class Product(NamedTuple):
 
 
 class Convolution(NamedTuple):
-    """Of square images and filters, padded by half the filter unless the windows tile the image."""
+    """Without `padding`, it has half the filter, unless the windows tile the image."""
 
     channels: int
     filters: int
-    size: int
-    taps: int = 1
-    stride: int = 1
+    size: PerAxis  # one number is a square
+    taps: PerAxis = 1
+    stride: PerAxis = 1
     groups: int = 1
+    dilation: PerAxis = 1
+    padding: PerAxis | None = None
     batch: int = 1
     op: str = "conv_fwd"
     layout: str = "channels_last"
     dtype: str = "fp16"
 
+    def _each(self, value: PerAxis) -> tuple[int, ...]:
+        dimensions = 2 if isinstance(self.size, int) else len(self.size)
+        return (value,) * dimensions if isinstance(value, int) else tuple(value)
+
     @property
-    def window(self) -> dict[str, int]:
-        padding = 0 if self.taps == self.stride else (self.taps - 1) // 2
-        return {"stride": self.stride, "padding": padding, "groups": self.groups}
+    def window(self) -> dict[str, Any]:
+        stride, dilation = self._each(self.stride), self._each(self.dilation)
+        axes = zip(self._each(self.taps), stride, dilation, strict=True)
+        half = tuple(0 if taps == step else (taps - 1) * apart // 2 for taps, step, apart in axes)
+        padding = half if self.padding is None else self._each(self.padding)
+        return {"stride": stride, "padding": padding, "dilation": dilation, "groups": self.groups}
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        out = (self.size + 2 * self.window["padding"] - self.taps) // self.stride + 1
+        size, taps = self._each(self.size), self._each(self.taps)
+        axes = zip(size, taps, *list(self.window.values())[:3], strict=True)
+        out = ((n + 2 * pad - (t - 1) * apart - 1) // step + 1 for n, t, step, pad, apart in axes)
         return {
-            "x": (self.batch, self.channels, self.size, self.size),
-            "w": (self.filters, self.channels // self.groups, self.taps, self.taps),
-            "dy": (self.batch, self.filters, out, out),
+            "x": (self.batch, self.channels, *size),
+            "w": (self.filters, self.channels // self.groups, *taps),
+            "dy": (self.batch, self.filters, *out),
         }
 
     @property
@@ -82,15 +94,21 @@ class Convolution(NamedTuple):
         return sum(map(math.prod, self.shapes.values()))
 
     def __str__(self) -> str:
+        size, taps, stride, dilation = (
+            " x ".join(map(str, self._each(each)))
+            for each in (self.size, self.taps, self.stride, self.dilation)
+        )
         groups = f" in {self.groups} groups" * (self.groups > 1)
-        window = f"{self.taps} x {self.taps} / {self.stride}"
-        return f"{self.batch} x {self.channels} to {self.filters}{groups} at {self.size}, {window}"
+        window = f"{taps} / {stride}" + f", dilated {dilation}" * (
+            max(self._each(self.dilation)) > 1
+        )
+        return f"{self.batch} x {self.channels} to {self.filters}{groups} at {size}, {window}"
 
     def tensors(self, make: Maker) -> dict[str, Any]:
         if self.layout == "channels_first":
             return {name: make(*shape) for name, shape in self.shapes.items()}
         shapes = self.shapes.items()
-        return {name: make(n, h, w, c).permute(0, 3, 1, 2) for name, (n, c, h, w) in shapes}
+        return {name: make(n, *size, c).movedim(-1, 1) for name, (n, c, *size) in shapes}
 
     def arguments(self, make: Maker) -> dict[str, Any]:
         """`out` has the layout of the tensor that it stands for."""
@@ -164,16 +182,20 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
     elif groups == taps == 1 and dice.random() < 0.06:  # behind a global pool
         size = 1
     batch, op, layout = _between(dice, 1, 128), dice.choice(PASSES), dice.choice(FORMATS)
-    return Convolution(channels, filters, size, taps, stride, groups, batch, op, layout, dtype)
+    layer = Convolution(channels, filters, size, taps, stride, groups)
+    return layer._replace(batch=batch, op=op, layout=layout, dtype=dtype)
+
+
+def is_quick(problem: Problem) -> bool:
+    """Whether it takes a large GPU not much more than a millisecond."""
+    most = _MOST_PRODUCTS / (10 if problem.dtype in ("fp32", "fp64") else 1)
+    return problem.products <= most and problem.elements <= _MOST_ELEMENTS
 
 
 def random_problems(dtype: str, *, convolutions: bool = True) -> Iterator[Problem]:
-    """Without end. None takes a large GPU much more than a millisecond."""
+    """Without end, and all quick."""
     dice = random.Random(0)
     while True:
         problem = (_convolution if convolutions and dice.random() < 0.75 else _product)(dice, dtype)
-        if (
-            problem.products <= _MOST_PRODUCTS / (10 if dtype in ("fp32", "fp64") else 1)
-            and problem.elements <= _MOST_ELEMENTS
-        ):
+        if is_quick(problem):
             yield problem
