@@ -74,7 +74,7 @@ def steps(tensor):
 @pytest.mark.parametrize("name", NAMES)
 def test_samples(torch, accelerate, place, name):
     on_cpu = [(torch.float32, False), (torch.bfloat16, False), (torch.float64, True)]
-    ways = on_cpu if place["device"] == "cpu" else [(place["dtype"], False)]
+    ways = on_cpu if place["device"] == "cpu" else on_cpu[:2]
     if "attention" in name:  # it has no kernel for fp64
         ways = [*ways, (place["dtype"], True)]
     served, left = 0, 0

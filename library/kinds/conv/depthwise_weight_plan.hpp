@@ -19,8 +19,6 @@ class DepthwiseWeightPlan {
     if (schedule_.fit.rejection) return;
     schedule_.fit = too_many_blocks;
     wide() ? try_chunks() : try_planes();
-    if (schedule_.parts > 1)
-      products_.gathered_results = ceil_div(conv.groups * taps, WeightGather::run);
   }
 
   Fit fit() const { return schedule_.fit; }
@@ -34,8 +32,12 @@ class DepthwiseWeightPlan {
     record.gather = weight_gather(conv_, 1, 1);
     record.direct = shares_;
     repacker.launch(record, record.repacking);
-    facts_.launch(launcher, {index_t(shares_.blocks.value) * schedule_.parts, facts_.threads},
-                  record, record.split, products_, schedule_);
+    record.split = {
+        .rows = Divisor::of(conv_.groups), .parts = schedule_.parts, .length = schedule_.length};
+    const Grid grid{index_t(shares_.blocks.value) * schedule_.parts, facts_.threads};
+    if (schedule_.parts == 1) return launcher.launch(grid, record);
+    launch_in_parts(launcher, grid, record, record.split.partials, record.gather.weights,
+                    schedule_.parts, sizeof(float));
   }
 
  private:
@@ -118,7 +120,7 @@ class DepthwiseWeightPlan {
     if (facts_.slides && (conv_.stride[2] != 1 || conv_.dilation[2] != 1))
       return rejected("neighbouring windows are not one tap apart");
     if ((wide() && groups_ > facts_.threads) ||
-        double(products_.n + WeightGather::run) * conv_.groups > index_limit)
+        double(products_.n + facts_.taps) * conv_.groups > index_limit / 2)
       return rejected("the filter has too many taps");
     Input* const inputs[] = {&image_, &gradient_};
     for (Input* input : inputs) {

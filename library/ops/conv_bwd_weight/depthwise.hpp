@@ -3,7 +3,6 @@
 // of pixels, and leaves it to the cache that its workgroup's other taps read the same lines.
 #pragma once
 
-#include "kinds/conv/small_groups.hpp"
 #include "tasks.hpp"
 
 namespace ck::ops {

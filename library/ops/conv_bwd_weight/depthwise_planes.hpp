@@ -27,8 +27,11 @@ struct DepthwisePlanes {
     CK_UNROLL
     for (int t = 0; t < P::taps; ++t) arch::store_shared(slot(shared, t, thread), 0.0f);
     CK_NO_UNROLL
-    for (index_t strip = begin + lane; strip < end; strip += lanes)
-      add_strip(arch::reread(launch), slot(shared, 0, thread), strip, channel, group * P::taps);
+    for (index_t strip = begin + lane; strip < end; strip += lanes) {
+      // Worked out once, the taps would hold three registers each.
+      const index_t first_tap = arch::unhoisted(group * P::taps);
+      add_strip(arch::reread(launch), slot(shared, 0, thread), strip, channel, first_tap);
+    }
     arch::barrier();
 
     // The lanes of a run add up its slots, a few of them each tap's.
@@ -80,19 +83,23 @@ struct DepthwisePlanes {
     float sums[P::taps] = {};
     CK_NO_UNROLL
     for (index_t first = 0; first < images; first += P::items) {
-      T dy[P::items], x[P::items][P::taps];
+      // Tap by tap, so that the first loads reach every image's lines.
+      float dy[P::items];
+      unsigned starts[P::items];
       CK_UNROLL
       for (int i = 0; i < P::items; ++i) {
         const index_t n = min(first + i, images - 1);
-        dy[i] = arch::load_global<T>(gradient.element(place + gradient.along(0, n)));
-        const T* const plane = image.element(image.along(0, n));
-        CK_UNROLL
-        for (int t = 0; t < P::taps; ++t) x[i][t] = arch::load_global<T>(plane + int(offsets[t]));
+        dy[i] = widen(arch::load_global<T>(gradient.element(place + gradient.along(0, n))));
+        starts[i] = image.along(0, n);
       }
+      T x[P::taps * P::items];
       CK_UNROLL
-      for (int at = 0; at < P::items * P::taps; ++at) {
-        const int i = at / P::taps, t = at % P::taps;
-        const float next = multiply_add(widen(x[i][t]), widen(dy[i]), sums[t]);
+      for (int at = 0; at < P::taps * P::items; ++at)
+        x[at] = arch::load_global<T>(image.element(offsets[at / P::items] + starts[at % P::items]));
+      CK_UNROLL
+      for (int at = 0; at < P::taps * P::items; ++at) {
+        const int t = at / P::items, i = at % P::items;
+        const float next = multiply_add(widen(x[at]), dy[i], sums[t]);
         sums[t] = i == 0 || first + i < images ? next : sums[t];
       }
     }

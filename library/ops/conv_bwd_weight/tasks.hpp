@@ -4,6 +4,7 @@
 #include "ck/tile/repack.hpp"
 #include "ck/tile/split_sum.hpp"
 #include "kinds/conv/folding.hpp"
+#include "kinds/conv/small_groups.hpp"
 
 namespace ck::ops {
 
@@ -24,6 +25,12 @@ struct WeightTasks {
     }
     if constexpr (tile::Repacks<P>) {
       if (launch.repacking.blocks) return tile::repack<P>(launch.repacking);
+    }
+    if constexpr (HasSmallGroups<P>) {
+      return tile::finish<P::threads>(launch.split.partials, launch.split.parts, Sum{}, tile::Add{},
+                                      [&](index_t index, Sum sum) CK_ALWAYS_INLINE {
+                                        store_weight(launch, weight_at(launch.gather, index), sum);
+                                      });
     }
     if (launch.gather.weights) return gather(launch);
     tile::finish_parts<P, Sum>(
@@ -47,12 +54,10 @@ struct WeightTasks {
   // For a tile that sums a depthwise gradient directly.
   static CK_INLINE void leave_tap(const Launch& launch, index_t part, index_t channel, index_t tap,
                                   Sum sum) {
-    const SplitSum& split = launch.split;
-    if (!split.partials.data) return store_weight(launch, {channel, 0, tap}, sum);
-    const offset_t row = offset_t(part) * split.rows.value + channel;
-    arch::store_global(
-        static_cast<Sum*>(split.partials.data) + row * (split.runs.value * SplitSum::run) + tap,
-        sum);
+    const Partials& partials = launch.split.partials;
+    if (!partials.data) return store_weight(launch, {channel, 0, tap}, sum);
+    const index_t index = channel * launch.extent.term_count + tap;
+    arch::store_global(tile::partial<Sum>(partials, part, index), sum);
   }
 
  private:
