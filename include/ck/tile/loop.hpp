@@ -47,15 +47,15 @@ concept LoadsTwoAhead = P::ahead == 2;
 // three parts, and is compiled once. A tile with a `prologue` pays for a second copy, which leaves
 // its main loop without a branch, so that the assembler can slip the copies in between the
 // products.
-template <class P, class Product, class SourceA, class SourceB>
+template <class P, int BytesB = P::vector_bytes, class Product, class SourceA, class SourceB>
 CK_INLINE void accumulate(Product& product, arch::Shared shared, const SourceA& a, const SourceB& b,
                           Corner corner, index_t k_begin, index_t k_end) {
   using TileA = typename Product::A::Tile;
   using TileB = typename Product::B::Tile;
   constexpr int stage_bytes = TileA::bytes + TileB::bytes;
   constexpr int sets = LoadsTwoAhead<P> ? 2 : 1, lead = (P::stages - 2 + sets) * Product::tile_k;
-  Stager<SourceA, TileA, P::threads, TiledKernel<P>::wide, sets> stager_a(a, corner.row);
-  Stager<SourceB, TileB, P::threads, TiledKernel<P>::wide, sets> stager_b(b, corner.column);
+  Stager<SourceA, TileA, P::threads, P::vector_bytes, sets> stager_a(a, corner.row);
+  Stager<SourceB, TileB, P::threads, BytesB, sets> stager_b(b, corner.column);
 
   int filling = 0;
   const auto step = [&](index_t k, bool multiplying, int set = 0) CK_ALWAYS_INLINE {

@@ -25,6 +25,13 @@ namespace ck::tile {
 template <class P, bool AAlongK, bool BAlongK>
 using ResidentProduct = WarpgroupProduct<P, AAlongK, BAlongK, multiplying_threads(P::threads)>;
 
+// The tiles that keep the common loop say so.
+template <class P>
+concept GathersItself = P::tensor_copy == 0;
+
+template <class P, bool AAlongK, bool BAlongK>
+using GatheredProduct = WarpgroupProduct<P, AAlongK, BAlongK>;
+
 // What is copied of a tile that has `rows` before its operand ends. The sums of the others are
 // never stored.
 template <class Tile>

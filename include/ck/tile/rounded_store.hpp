@@ -14,6 +14,7 @@ class RoundedStore {
   using Slab = tile::Slab<Product>;
   using T = typename Destination::Stored;
   using Chunk = Vector<unsigned, 4>;
+  using Half = Vector<unsigned, 2>;
   static constexpr int columns = Slab::columns;
   // The epilogue takes this many fragments of a piece at once, which keeps its code short.
   static constexpr int fragments = 4, shares = columns / 8 / fragments;
@@ -57,8 +58,11 @@ class RoundedStore {
       put(words, slab, arch::unhoisted_lane(), first);
       if (share < shares - 1 && corner.column + first + fragments * 8 < to.columns) continue;
       gather();
-      if constexpr (Down)
-        to.wide ? copy_columns<Chunk>(slab, corner, to) : copy_columns<T>(slab, corner, to);
+      if constexpr (Down) {
+        to.wide     ? copy_columns<Chunk>(slab, corner, to)
+        : to.halves ? copy_columns<Half>(slab, corner, to)
+                    : copy_columns<T>(slab, corner, to);
+      }
       if constexpr (!Down) copy_rows(slab, corner, to);
     }
   }
@@ -241,7 +245,7 @@ class RoundedStore {
     if (to.halves) {
       CK_NO_UNROLL
       for (int first = lane; first < Slab::rows * columns / 4; first += 4 * arch::wave_size) {
-        copy.template operator()<Vector<unsigned, 2>, 4>([&](int i) CK_ALWAYS_INLINE {
+        copy.template operator()<Half, 4>([&](int i) CK_ALWAYS_INLINE {
           const unsigned at = first + i * arch::wave_size;
           return Corner{int(at / (columns / 4)), int(at % (columns / 4) * 4)};
         });

@@ -10,23 +10,25 @@
 
 namespace ck::tile {
 
-// With `Wide`, a load is one chunk, which the planner has found to be aligned, and to hold zeros
-// where it passes an edge. Otherwise it is one element. There are `Sets` of registers for them.
-template <class Source, class Tile, int Threads, bool Wide, int Sets = 1>
+// A load has `Bytes`, which the planner has found to be aligned, and to hold zeros where they pass
+// an edge. With none, it is one element. There are `Sets` of registers for them.
+template <class Source, class Tile, int Threads, int Bytes, int Sets = 1>
 class Stager {
   using From = typename Source::Element;
   using To = typename Tile::Element;
-  static constexpr int width = Wide ? chunk_bytes / sizeof(From) : 1;
-  using Load = conditional_t<Wide, native_t<unsigned, 4>, From>;
-  static constexpr bool direct = arch::has_async_copy && Wide && is_same<From, To>;
+  static constexpr bool wide = Bytes != 0;
+  static constexpr int width = wide ? Bytes / sizeof(From) : 1;
+  using Load = conditional_t<wide, native_t<unsigned, max(Bytes / 4, 1)>, From>;
+  static constexpr bool direct = arch::has_async_copy && wide && is_same<From, To>;
 
-  // A thread keeps a coordinate for each of its lines and spans. Chunks fill a cache line with
-  // eight threads; single elements are dealt out four lines to a thread, which keeps both counts
+  // A thread keeps a coordinate for each of its lines and spans. Neighbours' vectors fill a cache
+  // line; single elements are dealt out four lines to a thread, which keeps both counts
   // small.
   static constexpr int line_loads = Tile::line_length / width;
   static constexpr int together = Tile::interleaved, groups = Tile::lines / together;
   static constexpr int across =
-      min(line_loads, Wide ? max(8, Threads / groups) : 4 * Threads / groups);
+      min(line_loads,
+          wide ? max(bank_row_bytes / max(Bytes, 1), Threads / groups) : 4 * Threads / groups);
   static constexpr int down = Threads / across;
   static constexpr int passes = ceil_div(groups, down) * together, spans = line_loads / across;
   static constexpr int row_count = Tile::along_k ? passes : spans;
@@ -59,7 +61,7 @@ class Stager {
         const bool valid = inside && term_index < k_end && busy();
         const From* address = source_.at(rows_[r], term);
         if constexpr (direct) {
-          if (busy()) arch::copy_async(tile + offset(pass, span), address, valid);
+          if (busy()) arch::copy_async<Bytes>(tile + offset(pass, span), address, valid);
         } else {
           loads_[set][pass][span] = arch::load_global_or_zero<Load>(address, valid);
         }

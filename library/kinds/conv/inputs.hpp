@@ -256,11 +256,11 @@ struct Input {
   Fit fit_planes(const Facts& facts) const {
     const offset_t* stride = operand.view.stride;
     const bool forwards = (count == 1 || stride[0] > 0) && (channels == 1 || stride[1] > 0);
-    if (in_planes(operand.view, size, chunk_elements(facts.a_bits)) && forwards &&
+    if (in_planes(operand.view, size, facts.vector()) && forwards &&
         compact(operand.view, count, channels, size)) {
       return {};
     }
-    return rejected("'s planes are not contiguous, aligned, and a multiple of 16 bytes long", name);
+    return rejected("'s planes are not contiguous, aligned, and of whole vectors", name);
   }
 
   const char* obstacle(const Facts& facts) const {

@@ -217,9 +217,9 @@ class Plan {
   Runs output_runs() const {
     const int whole = facts_.group_width ? facts_.run : epilogue_width(facts_.output_bits);
     return runs_of(whole, [&](int width) {
-      if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels, and only whole ones
+      if (facts_.layout == 1) {  // only the store of sm_90a has runs of pixels
         return volume(phases_) == 1 && !by_rows_ &&
-               in_planes(result_.operand.view, result_.size, whole);
+               in_planes(result_.operand.view, result_.size, width);
       }
       return in_vectors(result_.operand.view, columns_, width) &&
              (!conv_.d0.data || in_vectors(conv_.d0, columns_, width)) &&

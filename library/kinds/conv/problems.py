@@ -104,6 +104,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
     if subject.facts.get("planes"):
         yield exact(POINTWISE, 4, 5, 11, DENSE, RAGGED)
         yield exact(POINTWISE, 8 if small else 20, tile.k + 9, 16, variant=2)
+        if subject.vector == 4:
+            yield exact(POINTWISE, 14, 12, 20)
         if not small:
             yield exact(POINTWISE, 12, tile.n + 16, tile.m + 16, variant=1)
             yield exact(POINTWISE, 4, LONG_SUM * tile.k // 4, LONG_SUM * tile.k // 4)
@@ -185,6 +187,8 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         windows[:2], (64, 4), (16, 96, 160), (24, 96, 160)
     ):
         yield convolution(subject, window, batch, (4, 56, 56), c, k, storage)
+    for batch, c, k in itertools.product((64, 1), (1024, 64), (256, 64)):
+        yield convolution(subject, POINTWISE, batch, (1, 14, 14), c, k, storage)
     for c in (3, 9):
         yield convolution(subject, POINTWISE, 1, (1, 2, 2), c, c, storage)
 

@@ -7,10 +7,6 @@
 
 namespace ck::ops {
 
-// The tiles that keep the common loop say so.
-template <class P>
-concept GathersItself = P::tensor_copy == 0;
-
 // Copies the channels of one term on, of the windows of one pixel on.
 CK_INLINE void copy_windows(arch::Shared to, const TensorMap& map, arch::Landing landed,
                             const Window& window, const WindowExtent& extent,
@@ -105,12 +101,9 @@ struct ResidentConvolution {
   }
 };
 
-template <class P, bool AAlongK, bool BAlongK>
-using GatheredProduct = tile::WarpgroupProduct<P, AAlongK, BAlongK>;
-
 template <class P, bool Forward>
 using WarpgroupConvolution =
-    conditional_t<GathersItself<P>, Convolution<P, Forward, GatheredProduct>,
+    conditional_t<tile::GathersItself<P>, Convolution<P, Forward, tile::GatheredProduct>,
                   tile::ResidentKernel<P, ResidentConvolution<P, Forward>>>;
 
 }  // namespace ck::ops

@@ -74,16 +74,20 @@ struct Factor {
   }
 
   // Why the tile cannot load it as it lies.
-  const char* obstacle(const GemmArguments& gemm, bool tensor_copy) const {
+  const char* obstacle(const GemmArguments& gemm, const Facts& facts) const {
     const Lines all = lines(gemm);
     const offset_t line_stride = all.axes[2].stride;
-    const int width = chunk_elements(bits);
+    const int width = 8 * facts.vector_bytes / bits;
+    const bool halves = facts.vector_bytes < chunk_bytes;
     if (all.element_stride != 1) return " is not contiguous along its layout's axis";
     if (!starts_aligned(gemm.*member, line_stride, width)) {
-      return "'s address or a stride is not a multiple of 16 bytes";
+      return halves ? "'s address is not a multiple of 16 bytes, or a stride of 8"
+                    : "'s address or a stride is not a multiple of 16 bytes";
     }
-    if (!tensor_copy) {
-      return length % width ? "'s contiguous axis is not a multiple of 16 bytes long" : nullptr;
+    if (!facts.tensor_copy) {
+      return length % width == 0 ? nullptr
+             : halves            ? "'s contiguous axis is not a multiple of 8 bytes long"
+                                 : "'s contiguous axis is not a multiple of 16 bytes long";
     }
     for (const Lines::Axis& axis : all.axes) {
       if (axis.stride < 0 || axis.stride >= (8ll << 40) / bits) {
@@ -137,7 +141,7 @@ class Plan {
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();
       products_.bytes += bytes;
-      const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts.tensor_copy) : nullptr;
+      const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
       repacked_[i] = why && facts.repacks;
       if (repacked_[i]) why = add_copy(products_.copies, lines);
       if (why) refusal_ = rejected(why, factor.name);

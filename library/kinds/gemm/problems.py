@@ -102,6 +102,7 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         yield product(subject, m, n, k, storage, batch=(1,))
     for batch, m, n, k in itertools.product((1, 96), (128, 1024), (64, 768, 3072), (64, 4096)):
         yield product(subject, m, n, k, storage, batch=(batch,))
+    yield product(subject, 196, 196, 196, storage, batch=(96,))
     yield product(subject, 2**17, 16, 2**14, storage, batch=(1,))  # too large to repack
 
 

@@ -79,7 +79,8 @@ struct ResidentWeights {
 };
 
 template <class P>
-using conv_bwd_weight_wgmma = conditional_t<GathersItself<P>, WeightProducts<P, GatheredProduct>,
-                                            tile::ResidentKernel<P, ResidentWeights<P>>>;
+using conv_bwd_weight_wgmma =
+    conditional_t<tile::GathersItself<P>, WeightProducts<P, tile::GatheredProduct>,
+                  tile::ResidentKernel<P, ResidentWeights<P>>>;
 
 }  // namespace ck::ops

@@ -78,11 +78,11 @@ struct GemmTasks {
   }
 };
 
-template <class P>
+template <class P, template <class, bool, bool> class ProductOf = tile::WaveProduct>
 struct gemm : tile::TiledKernel<P> {
   using Launch = GemmLaunch;
   using Layout = typename P::layout;
-  using Product = tile::WaveProduct<P, Layout::a_along_k, Layout::b_along_k>;
+  using Product = ProductOf<P, Layout::a_along_k, Layout::b_along_k>;
   using Tasks = GemmTasks<P, Product>;
   using A = typename P::input0;
   using B = typename P::input1;

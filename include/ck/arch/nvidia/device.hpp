@@ -114,13 +114,20 @@ CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
 
 inline constexpr bool has_async_copy = __CUDA_ARCH__ >= 800;
 
-// Copies one chunk, or writes zeros without reading.
+// Copies a chunk or less, or writes zeros without reading. Only a whole one can bypass the L1
+// cache.
+template <int Bytes = chunk_bytes>
 CK_INLINE void copy_async(Shared to, const void* from, bool valid) {
-  asm volatile(
-      "{ .reg .pred skip; setp.eq.u32 skip, %2, 0;\n"
-      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, skip; }" ::"r"(shared_address(to)),
-      "l"((const CK_GLOBAL void*)from), "r"(unsigned(valid))
-      : "memory");
+#define CK_COPY(level)                                                             \
+  asm volatile(                                                                    \
+      "{ .reg .pred skip; setp.eq.u32 skip, %2, 0;\n"                              \
+      "cp.async." level                                                            \
+      ".shared.global.L2::128B [%0], [%1], %3, skip; }" ::"r"(shared_address(to)), \
+      "l"((const CK_GLOBAL void*)from), "r"(unsigned(valid)), "n"(Bytes)           \
+      : "memory")
+  if constexpr (Bytes == chunk_bytes) CK_COPY("cg");
+  if constexpr (Bytes < chunk_bytes) CK_COPY("ca");
+#undef CK_COPY
 }
 
 CK_INLINE void commit_copies() {
