@@ -19,9 +19,10 @@ Figures = dict[str, dict[str, int]]  # by tile, and by name
 
 _FOCUS = 3  # a time of twice the best counts 2 ** -_FOCUS
 _FORGIVEN = 0.85
-_PULL = 0.06  # of each factor towards one
+_PULL = 20  # of each factor towards one
 _OUTLIER = 0.3  # past this, the logarithm of a miss is no longer squared
-_STEPS, _RATE = 500, 0.05
+_STEPS = 600
+_WIDEST = 20  # logarithm of a figure, so that no trial step overflows
 
 
 class Sample(NamedTuple):
@@ -40,6 +41,11 @@ def _traits(tile: str) -> set[str]:
     return {tile, sizeless, *words, *ends} | {
         re.sub(r"channels_[a-z]+_", "", each) for each in (tile, sizeless)
     }
+
+
+def _design(tile: str) -> str:
+    """Work that no tile of a design was seen to do needs no figure."""
+    return re.sub(r"\d+x\d+", "", tile.rpartition("_")[2])
 
 
 def _membership(tiles: Sequence[str]) -> torch.Tensor:
@@ -71,24 +77,30 @@ def fit(calls: Sequence[Call]) -> Figures:
 
     def figures() -> torch.Tensor:
         own = members @ factors
-        return (usual + own[:, :-1] + own[:, -1:]).exp()
+        return (usual + own[:, :-1] + own[:, -1:]).clamp(-_WIDEST, _WIDEST).exp()
 
     unknowns = [usual.requires_grad_(), factors.requires_grad_()]
-    optimizer = torch.optim.Adam(unknowns, _RATE, betas=(0.9, 0.95))
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _STEPS)
-    for _ in range(_STEPS):
+    optimizer = torch.optim.LBFGS(
+        unknowns, max_iter=_STEPS, history_size=20, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> torch.Tensor:
+        """With the logarithm, the factors are pulled the less the more exact the times are."""
         miss = (shares * figures().index_select(0, tile_of)).sum(1).log()
         miss = miss - _FORGIVEN * of_calls(miss * weight) / of_calls(weight)
         errors = torch.nn.functional.huber_loss(miss, torch.zeros_like(miss), "none", _OUTLIER)
+        total = (weight @ errors).log() + _PULL / weight.sum() * factors.square().sum()
         optimizer.zero_grad()
-        (2 * weight @ errors + _PULL * factors.square().sum()).backward()
-        optimizer.step()
-        schedule.step()
+        total.backward()  # type: ignore[no-untyped-call]
+        return total.detach()
 
+    optimizer.step(loss)  # type: ignore[no-untyped-call]
+
+    done = {(_design(tile), name) for _, tile, each in listed for name in names if each.work[name]}
     found: Figures = {}
     for tile, row in zip(tiles, figures().tolist(), strict=True):
-        rounded = (round(float(f"{value:.3g}")) for value in row)
-        found[tile] = {name: value for name, value in zip(names, rounded, strict=True) if value}
+        rounded = zip(names, (round(float(f"{value:.3g}")) for value in row), strict=True)
+        found[tile] = {name: ns for name, ns in rounded if ns and (_design(tile), name) in done}
         found[tile].setdefault("start", 1)
     return found
 

@@ -131,59 +131,75 @@ def _between(dice: random.Random, least: float, most: float, step: int = 1) -> i
     return max(round(least * (most / least) ** dice.random() / step), 1) * step
 
 
+def _batch(dice: random.Random) -> int:
+    return int(2 ** dice.randrange(8)) if dice.random() < 0.7 else _between(dice, 1, 128)
+
+
+def _side(dice: random.Random, least: float, most: float) -> int:
+    """Of an image. Most are what halving leaves of 224, 256, 384 or 320 pixels."""
+    side = _between(dice, least, most)
+    base = dice.choices((7, 8, 6, 5, side), (10, 3, 1, 1, 5))[0]
+    return int(base * 2 ** max(round(math.log2(side / base)), 0))
+
+
 def _product(dice: random.Random, dtype: str) -> Product:
     def length(least: int, most: int) -> int:
-        return _between(dice, least, most, dice.choices((128, 16, 1), (14, 5, odd))[0])
+        return _between(
+            dice, least, most, dice.choices((128, 32, 8, 4, 1), (24, 10, 4, odd, odd))[0]
+        )
 
-    odd, kind = dice.random() < 0.3, dice.random()
+    odd, kind = dice.choice((0, 0, 3)), dice.random()
     layout = dice.choice(("mk_nk", "mk_nk", "mk_kn"))
-    if kind < 0.2:
+    patches = _side(dice, 6, 32) ** 2 + (dice.random() < 0.3)
+    tokens = patches * _batch(dice) if dice.random() < 0.6 else length(64, 65536)
+    if kind < 0.17:
         m, n, k = _between(dice, 1, 128), length(256, 262144), length(256, 16384)
-    elif kind < 0.55:
-        m, n, k = _between(dice, 64, 65536), length(96, 16384), length(96, 16384)
-    elif kind < 0.67:  # a head, a router or an adapter
+    elif kind < 0.5:
+        m, (n, k) = tokens, (length(64, dice.choice((3072, 16384))) for _ in "nk")
+    elif kind < 0.58:  # a head, a router or an adapter
         few = _between(dice, 1, 128, dice.choice((1, 8)))
         m, (n, k) = _between(dice, 1, 16384), dice.sample((few, length(256, 8192)), 2)
-    elif kind < 0.85:
-        m, n = (length(dice.choice((4, 64, 64)), 4096) for _ in "mn")
-        return Product(m, n, length(256, 65536), "km_kn", dtype=dtype)
-    else:
-        m, n, k = (_between(dice, 24, 2048, dice.choice((1, 16, 32, 64))) for _ in "mnk")
-        m = _between(dice, 1, 8) if dice.random() < 0.15 else m
-        return Product(m, n, k, layout, _between(dice, 4, 4096), dtype=dtype)
+    elif kind < 0.78:
+        m, n = (length(dice.choice((4, 64, 64, 64)), 4096) for _ in "mn")
+        return Product(m, n, tokens, "km_kn", dtype=dtype)
+    else:  # attention, by its two products
+        keys = patches if dice.random() < 0.6 else _between(dice, 24, 2048, dice.choice((1, 32)))
+        n, k = dice.sample((keys, _between(dice, 16, 128, 16)), 2)
+        m = dice.choices((keys, _between(dice, 1, 8), _between(dice, 24, 2048)), (6, 1, 2))[0]
+        return Product(m, n, k, layout, _between(dice, 4, 8192), dtype=dtype)
     return Product(m, n, k, layout, dtype=dtype)
 
 
 def _convolution(dice: random.Random, dtype: str) -> Convolution:
-    step, kind = dice.choices((64, 32, 8, 1), (9, 4, 5, 2))[0], dice.random()
-    channels = _between(dice, 16, 2560, step)
-    filters = _between(dice, max(channels / 8, 16), min(channels * 8, 2560), step)
-    taps, groups = dice.choices((1, 3, 5, 7), (9, 9, 1, 1))[0], 1
-    stride = dice.choice((1, 1, 1, 2))
-    if kind < 0.08:  # a first layer
-        channels = dice.choice((1, 2, 3, 3, 3, 4))
-        filters = _between(dice, 16, dice.choice((128, 128, 768)), 16)
-        taps, stride = dice.choice((3, 3, 5, 7, 7)), dice.choice((1, 2, 2, 2, 4))
+    step, kind = dice.choices((64, 32, 8, 4, 1), (9, 4, 6, 1, 1))[0], dice.random()
+    channels = _between(dice, 16, 3072, step)
+    filters = _between(dice, max(channels / 8, 16), min(channels * 8, 3072), step)
+    taps, groups = dice.choices((1, 3, 5, 7), (22, 15, 1, 1))[0], 1
+    stride = dice.choice((1, 1, 1, 1, 2))
+    if kind < 0.1:  # a first layer
+        channels = dice.choice((1, 2, 3, 3, 3, 3, 3, 4))
+        filters = _between(dice, 16, dice.choice((128, 128, 1024)), 16)
+        taps, stride = dice.choice((3, 3, 3, 5, 7, 7, 7)), dice.choice((1, 2, 2, 2, 2, 4))
     elif kind < 0.13:  # a last one
         channels, filters = _between(dice, 16, 512, 16), _between(dice, 1, 32)
-    elif kind < 0.29:
-        groups = _between(dice, 16, 2560, min(step, 16))
-        channels, filters = (groups * dice.choices((1, 2, 3), (18, 1, 1))[0] for _ in "cf")
-        taps = dice.choices((3, 5, 7, 13), (8, 4, 3, 1))[0]
-    elif kind < 0.39:
+    elif kind < 0.35:
+        groups = _between(dice, 16, 2560, dice.choices((16, 8, 2, 1), (12, 4, 3, 1))[0])
+        channels, filters = (groups * dice.choices((1, 2, 3), (30, 1, 1))[0] for _ in "cf")
+        taps, stride = dice.choices((1, 3, 5, 7, 13), (1, 14, 6, 5, 1))[0], dice.choice((1, 1, 2))
+    elif kind < 0.44:
         width = dice.choice((4, 8, 16, 32, _between(dice, 8, 128, 8)))
         groups = max(channels // width // 4 * 4, 2)
         channels, filters, taps = groups * width, groups * width, 3
     largest = 3 * 256 / max(channels, 12) ** 0.45
-    size = _between(dice, max(largest / 8, 5), 1.5 * largest, dice.choice((1, 4, 4)))
-    if groups == 1 and dice.random() < 0.08:  # patches
-        taps = stride = dice.choice((2, 2, 4, 8, 16) if channels < 128 else (2, 4))
+    size = _side(dice, max(largest / (3 if channels < 8 else 8), 5), 1.5 * largest)
+    op, layout = dice.choice(PASSES), dice.choice(FORMATS)
+    if groups == 1 and dice.random() < (0.25 if channels < 8 else 0.05):  # patches
+        taps = stride = dice.choice((4, 7, 14, 16, 32) if channels < 8 else (2, 2, 4))
         size = max(size // stride, 1) * stride
     elif groups == taps == 1 and dice.random() < 0.06:  # behind a global pool
-        size = 1
-    batch, op, layout = _between(dice, 1, 128), dice.choice(PASSES), dice.choice(FORMATS)
+        size, layout = 1, "channels_last"
     layer = Convolution(channels, filters, size, taps, stride, groups)
-    return layer._replace(batch=batch, op=op, layout=layout, dtype=dtype)
+    return layer._replace(batch=_batch(dice), op=op, layout=layout, dtype=dtype)
 
 
 def is_quick(problem: Problem) -> bool:
@@ -196,6 +212,6 @@ def random_problems(dtype: str, *, convolutions: bool = True) -> Iterator[Proble
     """Without end, and all quick."""
     dice = random.Random(0)
     while True:
-        problem = (_convolution if convolutions and dice.random() < 0.75 else _product)(dice, dtype)
+        problem = (_convolution if convolutions and dice.random() < 0.72 else _product)(dice, dtype)
         if is_quick(problem):
             yield problem

@@ -53,17 +53,17 @@ def contenders(calls: dict[str, Callable[[], Any]]) -> tuple[list[str], dict[str
     return [name for name in calls if seconds[name] < limit], seconds
 
 
-def graph_timer(call: Callable[[], Any]) -> Callable[[], float]:
+def graph_timer(call: Callable[[], Any], calls: int = CALLS) -> Callable[[], float]:
     """Gives a function that measures the seconds of one call. It must have run once before."""
     graph = torch.cuda.CUDAGraph()
     graph.capture_begin()
-    for _ in range(CALLS):
+    for _ in range(calls):
         call()
     graph.capture_end()
 
     def seconds() -> float:
         graph.replay()
-        return event_seconds(graph.replay) / CALLS
+        return event_seconds(graph.replay) / calls
 
     return seconds
 

@@ -17,6 +17,7 @@ from buildcfg.inputs.speeds import tile_key
 from buildcfg.speeds.regression import Call, Sample
 from buildcfg.speeds.shapes import PASSES, Problem, random_problems
 from buildcfg.speeds.timing import (
+    CALLS,
     contenders,
     gpu_label,
     graph_timer,
@@ -29,6 +30,7 @@ from buildcfg.speeds.timing import (
 _SHARES = {("fp16", "bf16"): 20, ("fp32",): 3, ("int8",): 1, ("fp8",): 1, ("bf8",): 1}
 _OPS = ("gemm", "batched_gemm", *PASSES)
 _ROUNDS = 2
+_GRAPH_SECONDS = 3e-4  # long calls need fewer repeats
 
 
 @cache
@@ -64,7 +66,8 @@ def measure(problem: Problem) -> Call:
         kernel = str(each.parameters["kernel"])
         calls[tile_key(kernel, problem.dtype, each.layout, each.family, each.tile)] = call, work
     close, seconds = contenders({key: call for key, (call, _) in calls.items()})
-    timers = {key: graph_timer(calls[key][0]) for key in close}
+    count = min(max(round(_GRAPH_SECONDS / min(seconds.values(), default=1)), 2), CALLS)
+    timers = {key: graph_timer(calls[key][0], count) for key in close}
     rounds = [{key: timer() for key, timer in timers.items()} for _ in range(_ROUNDS)]
     seconds |= {key: min(each[key] for each in rounds) for key in timers}
     return {key: Sample(seconds[key], work) for key, (_, work) in calls.items()}

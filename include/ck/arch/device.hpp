@@ -2,7 +2,7 @@
 //
 //   wave_size, thread_index(), block_index(), barrier(), wave_barrier()
 //   shuffle(word, lane), shuffle_xor(word, mask), reread(launch), keep_order(), unhoisted_lane()
-//   unhoisted(value), end_block(sums)
+//   end_block(sums)
 //   load_global_ahead<V>(address, valid), which gives zero if not valid, and waits for nothing
 //   store_global_if(address, value, valid)
 //   approximate_exp2(x), which flushes subnormals to zero

@@ -10,10 +10,11 @@ namespace ck::host {
 // and arithmetic for each task of the busiest unit. Each figure is in nanoseconds.
 // clang-format off
 #define CK_COST_FIGURES(X)                                                                     \
-  X(start) X(step) X(round) X(round_step) X(task) X(task_step) X(unaligned_step)               \
+  X(start) X(step) X(round) X(round_step) X(busy_step) X(task) X(task_step) X(unaligned_step)  \
   X(ragged_step) X(short_a_step) X(short_b_step) X(window_step) X(crowded_step)                \
-  X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb) X(result_mb) X(spaced_mb)          \
-  X(finish) X(finish_mb) X(finish_scattered_mb) X(repack) X(repack_mb) X(gathered_mb)
+  X(scattered_task) X(loaded_mb) X(moved_mb) X(uncached_mb) X(folded_mb) X(result_mb)          \
+  X(spaced_mb) X(finish) X(finish_mb) X(finish_scattered_mb) X(repack) X(repack_mb)            \
+  X(gathered_mb)
 // clang-format on
 
 struct Costs {
@@ -56,6 +57,7 @@ struct Costs {
     step = float(steps);
     task_step = float(task * steps);
     round_step = float(round * steps);
+    busy_step = round > 1 ? round_step : 0;
   }
 
   // Enters the size of the operands. An L2 cache is taken to keep 24 MB from call to call.

@@ -28,7 +28,7 @@ struct Gpu {
 
 // What a call consists of, for the kinds whose cost is a sum of these amounts, each times a figure
 // of the instance. ck/host/costs.hpp names them.
-inline constexpr int work_amounts = 24;
+inline constexpr int work_amounts = 26;
 struct Work {
   float amounts[work_amounts];
 };

@@ -28,6 +28,7 @@ struct Products {
   // If not zero, there is a second launch even for one part, and it has this many results.
   index_t gathered_results = 0;
   bool windows = false;       // the terms are of several taps
+  bool folded = false;        // and so are the channels
   bool spaced = false;        // each product's results lie among the others'
   int unaligned = 0;          // the operands whose lines straddle those of the cache
   int ragged = 0;             // and those whose lines even straddle its sectors of 32 bytes
@@ -194,6 +195,7 @@ struct ProductFacts {
     const auto longest = float(ceil_div(products.longest, step()) / parts);
     work.task_step = max(work.task_step, longest), work.round_step = max(work.round_step, longest);
     work.move(products.bytes);
+    work.folded_mb = work.moved_mb * (products.windows && products.folded);
     work.unaligned_step = work.task_step * products.unaligned;
     work.ragged_step = work.task_step * products.ragged;
     work.short_a_step = work.task_step * products.shortfalls[0];

@@ -97,6 +97,7 @@ class DepthwiseWeightPlan {
       work.scattered_task = work.round * way.lanes;
     } else {
       work.ragged_step = work.task_step * (conv_.stride[2] > 1);
+      work.scattered_task = work.task * turns;
     }
     facts_.add_other_launches(work, products_, parts);
     const Fit fit = facts_.costs.of_work(work);

@@ -39,8 +39,9 @@ class FoldPlan {
     return result;
   }
 
-  void count(Copies& copies) const {
-    if (taps > 1) copies.bytes += bytes(), copies.gathered_bytes += bytes();
+  void count(Products& products) const {
+    products.folded = taps > 1;
+    if (taps > 1) products.copies.bytes += bytes(), products.copies.gathered_bytes += bytes();
   }
 
   // Gives `image`, and `filter` if there is one, the address of its copy.

@@ -50,7 +50,7 @@ class Plan {
         {},
         output_runs(),
         facts.splits && all_phases == 1};
-    fold_.count(products_.copies);
+    fold_.count(products_);
     products_.windows = volume(conv_.filter_size) > 1;
     products_.longest = index_t(min(double(longest) * summed_, double(index_limit)));
     products_.spaced = all_phases > 1;

@@ -53,7 +53,7 @@ class WeightPlan {
                  {},
                  runs_of(epilogue_width(facts.output_bits), fits),
                  true};
-    fold_.count(products_.copies);
+    fold_.count(products_);
     products_.windows = volume(merged_.filter_size) > 1;
     image_.chunks = gradient_.chunks = facts.line_chunks(products_.windows);
     if (double(terms + WeightGather::run) * products_.m * products_.matrices > index_limit ||

@@ -12,7 +12,8 @@ struct DepthwisePlanes {
   using Launch = ConvWeightLaunch;
   using family = typename P::family;
   static constexpr int threads = P::threads, resident_blocks = P::resident;
-  static constexpr int shared_bytes = P::taps * threads * sizeof(float);
+  static constexpr int shared_bytes =
+      P::taps * (threads * sizeof(float) + threads / least_plane_lanes * chunk_bytes);
 
   static CK_INLINE void run(const Launch& launch, arch::Shared shared) {
     if (Tasks::is_side_job(launch)) return Tasks::run_side_job(arch::reread(launch));
@@ -26,12 +27,15 @@ struct DepthwisePlanes {
     const index_t end = exists ? begin + min(launch.split.length, shares.strip_count - begin) : 0;
     CK_UNROLL
     for (int t = 0; t < P::taps; ++t) arch::store_shared(slot(shared, t, thread), 0.0f);
+    // In registers, the taps would crowd out the loads.
+    const arch::Shared taps = slot(shared, P::taps, 0) + run * P::taps * sizeof(Tap);
+    if (lane < P::taps)
+      arch::store_shared(taps + lane * sizeof(Tap),
+                         Tap{image_of(launch).term(group * P::taps + lane)});
+    arch::barrier();
     CK_NO_UNROLL
-    for (index_t strip = begin + lane; strip < end; strip += lanes) {
-      // Worked out once, the taps would hold three registers each.
-      const index_t first_tap = arch::unhoisted(group * P::taps);
-      add_strip(arch::reread(launch), slot(shared, 0, thread), strip, channel, first_tap);
-    }
+    for (index_t strip = begin + lane; strip < end; strip += lanes)
+      add_strip(arch::reread(launch), slot(shared, 0, thread), taps, strip, channel);
     arch::barrier();
 
     // The lanes of a run add up its slots, a few of them each tap's.
@@ -52,18 +56,29 @@ struct DepthwisePlanes {
   using Tasks = WeightTasks<P>;
   using T = typename P::input0;
   static constexpr int tap_lanes = least_plane_lanes;
-  static_assert(P::taps <= tap_lanes && threads <= 32 * tap_lanes);
+  static_assert(P::taps % 3 == 0 && P::taps <= tap_lanes && threads <= 32 * tap_lanes);
+
+  using Image = tile::ImageSource<T, P::dims, true, true>;
+  struct alignas(chunk_bytes) Tap {
+    typename Image::Row term;
+  };
+
+  static CK_INLINE Image image_of(const Launch& launch) {
+    return {{launch.image, 0, 0, launch.window, launch.extent}};
+  }
+
+  // Every third, so that the first loads reach all rows of a window.
+  static constexpr int nth_tap(int i) { return i % (P::taps / 3) * 3 + i / (P::taps / 3); }
 
   // Each thread keeps its sums here, which leaves its registers to the loads.
   static CK_INLINE arch::Shared slot(arch::Shared shared, int tap, int thread) {
     return shared + (tap * threads + thread) * sizeof(float);
   }
 
-  static CK_INLINE void add_strip(const Launch& launch, arch::Shared slots, index_t strip,
-                                  index_t channel, index_t first_tap) {
+  static CK_INLINE void add_strip(const Launch& launch, arch::Shared slots, arch::Shared taps,
+                                  index_t strip, index_t channel) {
     const TapShares& shares = launch.direct;
-    const tile::ImageSource<T, P::dims, true, true> image{
-        {launch.image, 0, 0, launch.window, launch.extent}};
+    const Image image = image_of(launch);
     const tile::ConvTensor<const T, P::dims, true> gradient(launch.gradient, 0, 0, launch.window,
                                                             launch.extent);
     const auto [slice, position] = shares.strips.divide(strip);
@@ -74,7 +89,7 @@ struct DepthwisePlanes {
     unsigned offsets[P::taps], inside = 0;
     CK_UNROLL
     for (int t = 0; t < P::taps; ++t) {
-      const auto tap = image.term(first_tap + t);
+      const auto tap = arch::load_shared<Tap>(taps + t * sizeof(Tap)).term;
       const bool counts = image.contains(origin, tap);
       offsets[t] = image.along(1, channel) + (counts ? origin.offset + tap.offset : 0);
       inside |= counts << t;
@@ -84,23 +99,22 @@ struct DepthwisePlanes {
     CK_NO_UNROLL
     for (index_t first = 0; first < images; first += P::items) {
       // Tap by tap, so that the first loads reach every image's lines.
-      float dy[P::items];
-      unsigned starts[P::items];
+      T dy[P::items], x[P::taps * P::items];
       CK_UNROLL
       for (int i = 0; i < P::items; ++i) {
-        const index_t n = min(first + i, images - 1);
-        dy[i] = widen(arch::load_global<T>(gradient.element(place + gradient.along(0, n))));
-        starts[i] = image.along(0, n);
+        dy[i] = arch::load_global_ahead<T>(gradient.element(place + gradient.along(0, first + i)),
+                                           first + i < images);
       }
-      T x[P::taps * P::items];
-      CK_UNROLL
-      for (int at = 0; at < P::taps * P::items; ++at)
-        x[at] = arch::load_global<T>(image.element(offsets[at / P::items] + starts[at % P::items]));
       CK_UNROLL
       for (int at = 0; at < P::taps * P::items; ++at) {
-        const int t = at / P::items, i = at % P::items;
-        const float next = multiply_add(widen(x[at]), dy[i], sums[t]);
-        sums[t] = i == 0 || first + i < images ? next : sums[t];
+        const int t = nth_tap(at / P::items), i = at % P::items;
+        x[at] = arch::load_global_ahead<T>(image.element(offsets[t] + image.along(0, first + i)),
+                                           i == 0 || first + i < images);
+      }
+      CK_UNROLL
+      for (int at = 0; at < P::taps * P::items; ++at) {
+        float& sum = sums[nth_tap(at / P::items)];
+        sum = multiply_add(widen(x[at]), widen(dy[at % P::items]), sum);
       }
     }
     CK_UNROLL

@@ -95,7 +95,6 @@ CK_INLINE void keep_order() {
 }
 
 CK_INLINE int unhoisted_lane() { return thread_index() % wave_size; }
-CK_INLINE int unhoisted(int value) { return value; }
 
 template <class V>
 CK_INLINE V load_global_ahead(const void* address, bool valid) {

@@ -43,10 +43,6 @@ CK_INLINE int unhoisted_lane() {
   asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
   return lane % wave_size;
 }
-CK_INLINE int unhoisted(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
 
 CK_INLINE unsigned shared_address(Shared pointer) { return unsigned((unsigned long long)pointer); }
 
