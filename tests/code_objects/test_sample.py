@@ -79,3 +79,15 @@ def test_the_kernels_that_are_shortest_of_registers_do_not_spill(staged):
     kernels = read_kernels(staged(*flags, "--include", wanted))
     assert set(tight.items()) <= {(each.target.name, each.record["id"]) for each in kernels}
     rules.enforce(rules.resources, kernels)
+
+
+def test_as_many_direct_workgroups_fit_an_h100_as_their_plans_count_on(staged):
+    """The build gives a kernel more registers rather than let it spill, and says nothing."""
+    flags = ["--gpu-targets", "sm_90a", "--dtypes", "fp16", "--ops", "conv2d_fwd,conv2d_bwd_*"]
+    kernels = read_kernels(staged(*flags, "--exclude", "family=wgmma"))
+
+    def crowding(kernel):
+        if -(-kernel.registers // 8) * 8 * kernel.threads * kernel.record["resident"] > 2**16:
+            yield f"{kernel.registers} registers"
+
+    rules.enforce(crowding, [each for each in kernels if each.record.get("group_width")])
