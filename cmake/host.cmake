@@ -34,11 +34,11 @@ function(ck_export_only target map)
 endfunction()
 
 # For code that is in every wheel. An x86 CPU orders instructions itself, and
-# unshuffled and unpadded they compress better.
+# unshuffled, unsplit and unpadded they compress better.
 set(CK_COMPACT_FLAGS "")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(CK_COMPACT_FLAGS -fno-schedule-insns2 -fno-align-functions -fno-align-jumps -fno-align-labels
-    --param=vect-epilogues-nomask=0)
+    -fno-reorder-blocks-and-partition --param=vect-epilogues-nomask=0)
 endif()
 
 # See scripts/launch.sh for why sources are reached through the build folder.
