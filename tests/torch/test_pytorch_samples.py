@@ -56,6 +56,18 @@ def outcome(torch, info, sample):
     return results, torch.autograd.grad(results[0], leaves, weights, allow_unused=True)
 
 
+def outcome_in_fp32(torch, info, sample):
+    """Rounded once. PyTorch's fused attention rounds to 16 bits within its gradients."""
+
+    def widened(each):
+        if getattr(each, "dtype", None) != torch.bfloat16:
+            return each
+        return each.detach().float().requires_grad_(each.requires_grad)
+
+    found = outcome(torch, info, sample.transform(widened))
+    return [[each if each is None else each.bfloat16() for each in part] for part in found]
+
+
 def assert_right(torch, found, expected, what):
     if found is None or expected is None:
         assert found is expected or not (expected if found is None else found).any(), what
@@ -73,8 +85,10 @@ def steps(tensor):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES)
 def test_samples(torch, accelerate, place, name):
-    on_cpu = [(torch.float32, False), (torch.bfloat16, False), (torch.float64, True)]
-    ways = on_cpu if place["device"] == "cpu" else on_cpu[:2]
+    ways = [(torch.float32, False), (torch.bfloat16, False), (torch.float64, True)]
+    if place["device"] != "cpu":
+        # Its scores are in the thousands, where one step of bf16 changes which key wins.
+        ways = ways[: 1 if "multi_head" in name else 2]
     if "attention" in name:  # it has no kernel for fp64
         ways = [*ways, (place["dtype"], True)]
     served, left = 0, 0
@@ -93,7 +107,10 @@ def test_samples(torch, accelerate, place, name):
                         with accelerate("error") as report:
                             found = outcome(torch, info, each)
                         what = f"sample {index} in {dtype}\n{report}"
-                        for ours, theirs in zip(found, expected, strict=True):
+                        right = expected
+                        if gradients and dtype == torch.bfloat16 and report.served:
+                            right = outcome_in_fp32(torch, info, each)
+                        for ours, theirs in zip(found, right, strict=True):
                             for pair in zip(ours, theirs, strict=True):
                                 assert_right(torch, *pair, what)
                         # A model may `view` a result, if PyTorch's is contiguous.

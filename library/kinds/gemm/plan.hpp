@@ -22,9 +22,10 @@ struct Facts : ProductFacts {
   }
 };
 
-// Whether every line starts at a multiple of `width` elements from an aligned address.
-inline bool starts_aligned(const MatrixOperand& operand, offset_t line_stride, int width) {
-  return chunk_aligned(operand.data) &&
+// Whether every line starts at a multiple of `width` elements from an address aligned to `bytes`.
+inline bool starts_aligned(const MatrixOperand& operand, offset_t line_stride, int width,
+                           int bytes = chunk_bytes) {
+  return aligned_to(operand.data, bytes) &&
          (line_stride | operand.outer_stride | operand.inner_stride) % width == 0;
 }
 
@@ -80,8 +81,8 @@ struct Factor {
     const int width = 8 * facts.vector_bytes / bits;
     const bool halves = facts.vector_bytes < chunk_bytes;
     if (all.element_stride != 1) return " is not contiguous along its layout's axis";
-    if (!starts_aligned(gemm.*member, line_stride, width)) {
-      return halves ? "'s address is not a multiple of 16 bytes, or a stride of 8"
+    if (!starts_aligned(gemm.*member, line_stride, width, facts.vector_bytes)) {
+      return halves ? "'s address or a stride is not a multiple of 8 bytes"
                     : "'s address or a stride is not a multiple of 16 bytes";
     }
     if (!facts.tensor_copy) {
