@@ -86,11 +86,12 @@ def steps(tensor):
 @pytest.mark.parametrize("name", NAMES)
 def test_samples(torch, accelerate, place, name):
     ways = [(torch.float32, False), (torch.bfloat16, False), (torch.float64, True)]
-    if place["device"] != "cpu":
-        # Its scores are in the thousands, where one step of bf16 changes which key wins.
-        ways = ways[: 1 if "multi_head" in name else 2]
+    ways = ways if place["device"] == "cpu" else ways[:2]
     if "attention" in name:  # it has no kernel for fp64
         ways = [*ways, (place["dtype"], True)]
+    if "multi_head" in name and place["device"] != "cpu":
+        # Its scores are in the thousands, where one step of bf16 changes which key wins.
+        ways = [(torch.float32, False), (torch.float32, True)]
     served, left = 0, 0
     # PyTorch refuses some 3D pools of one image whose strides look like those of a 2D batch.
     reordered = functools.partial(channels_last, 5 if "pool3d" in name else 4)
@@ -108,7 +109,7 @@ def test_samples(torch, accelerate, place, name):
                             found = outcome(torch, info, each)
                         what = f"sample {index} in {dtype}\n{report}"
                         right = expected
-                        if gradients and dtype == torch.bfloat16 and report.served:
+                        if gradients and dtype == torch.bfloat16 and not report.left:
                             right = outcome_in_fp32(torch, info, each)
                         for ours, theirs in zip(found, right, strict=True):
                             for pair in zip(ours, theirs, strict=True):
