@@ -91,10 +91,10 @@ def fit(calls: Sequence[Call]) -> Figures:
         errors = torch.nn.functional.huber_loss(miss, torch.zeros_like(miss), "none", _OUTLIER)
         total = (weight @ errors).log() + _PULL / weight.sum() * factors.square().sum()
         optimizer.zero_grad()
-        total.backward()  # type: ignore[no-untyped-call]
+        total.backward()
         return total.detach()
 
-    optimizer.step(loss)  # type: ignore[no-untyped-call]
+    optimizer.step(loss)
 
     done = {(_design(tile), name) for _, tile, each in listed for name in names if each.work[name]}
     found: Figures = {}

@@ -75,7 +75,7 @@ class DepthwiseWeightPlan {
   index_t room() const { return facts_.resident * gpu_.compute_units; }
 
   struct Way {
-    index_t blocks, runs, strips, lanes, count, images = 0;
+    index_t blocks, runs, strips, lanes, count, images = 1;
   };
 
   // Keeps it if it is the cheapest so far.
@@ -85,9 +85,7 @@ class DepthwiseWeightPlan {
     const double tasks = double(way.blocks) * parts;
     if (!launchable(tasks, facts_.threads)) return;
     Costs work;
-    // Working out a window takes about as long as a step of loads.
-    work.spread(tasks, double(turns) * (ceil_div(way.images, facts_.items) + 1), facts_.resident,
-                gpu_);
+    work.spread(tasks, double(turns) * ceil_div(way.images, facts_.items), facts_.resident, gpu_);
     work.move(products_.bytes);
     if (wide()) {
       work.loaded_mb =
@@ -97,7 +95,8 @@ class DepthwiseWeightPlan {
       work.scattered_task = work.round * way.lanes;
     } else {
       work.ragged_step = work.task_step * (conv_.stride[2] > 1);
-      work.scattered_task = work.task * turns;
+      work.unaligned_step = work.task_step * least_plane_lanes / way.lanes;
+      work.scattered_task = work.task * turns;  // each works out a window
     }
     facts_.add_other_launches(work, products_, parts);
     const Fit fit = facts_.costs.of_work(work);

@@ -18,10 +18,8 @@ class DirectPlan {
         run_(facts.run),
         pixels_inside_(facts.layout == 1) {
     const index_t runs = ceil_div(conv.groups * made_, run_);
-    const index_t wanted = pixels_inside_
-                               ? facts.threads / max(1 << ceil_log2(min(strips, facts.threads)), 16)
-                           : facts.vector_bytes > 1 && run_ < 8 ? 32
-                                                                : 16;
+    const index_t neighbours = max(1 << ceil_log2(min(strips, facts.threads)), 16);
+    const index_t wanted = pixels_inside_ ? facts.threads / neighbours : run_ < 8 ? 32 : 16;
     const index_t most =
         min(wanted, index_t(direct_filter_bytes(facts.slides) / run_bytes(conv, facts)));
     runs_ = ceil_div(runs, ceil_div(runs, most));

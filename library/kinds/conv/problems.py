@@ -191,6 +191,7 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         yield convolution(subject, POINTWISE, batch, (1, 14, 14), c, k, storage)
     for c in (3, 9):
         yield convolution(subject, POINTWISE, 1, (1, 2, 2), c, c, storage)
+    yield convolution(subject, POINTWISE, 64, (1, 1, 2**20), 9, 9, storage)  # too large to repack
 
 
 def slack(magnitude: Array) -> Array:
