@@ -10,6 +10,7 @@ import random
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -88,15 +89,19 @@ def architectures() -> Iterator[tuple[str, str, Callable[[], list[Problem]]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="to write, as JSON")
+    parser.add_argument("--out", type=Path, default="build/zoo.json", help="(default: %(default)s)")
     options = parser.parse_args()
+    if not (find_spec("timm") and find_spec("transformers")):
+        print("Not listed: timm or transformers is not installed.")
+        return
+    options.out.parent.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     found, tried = [], list(architectures())
     for family, name, read in tried:
         # A model that reads its tensors' values cannot run without them.
         with contextlib.suppress(RuntimeError), torch.device("meta"), torch.no_grad():
             found.append({"family": family, "name": name, "layers": [x._asdict() for x in read()]})
-    options.file.write_text(json.dumps(found), encoding="utf-8")
+    options.out.write_text(json.dumps(found), encoding="utf-8")
     print(f"{len(found)} of {len(tried)} architectures ran without values.")
 
 

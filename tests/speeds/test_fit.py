@@ -6,6 +6,7 @@ import statistics
 from pathlib import Path
 
 import pytest
+import torch
 
 from buildcfg.base.errors import Problems
 from buildcfg.inputs.speeds import read_speeds
@@ -49,6 +50,28 @@ def test_work_that_a_tile_was_never_seen_to_do_is_not_free():
         if not call["split"].work["finish"]:
             call["other_split"] = call["split"]
     assert fit(measured)["other_split"]["finish"] > TRUTH["split"]["finish"] / 4
+
+
+def test_work_that_no_tile_of_a_design_does_gets_no_figure():
+    measured = list(calls(0))
+    for call in measured:
+        if not call["split"].work["finish"]:
+            call["direct"] = call["split"]
+    assert fit(measured)["direct"].keys() == {"start", "task_step"}
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        Convolution(4, 6, 9, 3, 2),
+        Convolution(4, 6, (9, 8), (1, 7), (2, 1), groups=2),
+        Convolution(3, 5, (40,), 3, dilation=4, padding=1),
+    ],
+    ids=str,
+)
+def test_a_layer_has_the_shapes_that_pytorch_gives_it(layer):
+    x, w, dy = layer.tensors(torch.zeros).values()
+    assert getattr(torch, f"conv{x.ndim - 2}d")(x, w, **layer.window).shape == dy.shape
 
 
 def test_a_tile_that_only_held_out_calls_have_does_not_count_against_the_figures():
