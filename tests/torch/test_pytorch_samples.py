@@ -89,14 +89,14 @@ def test_samples(torch, accelerate, place, name):
     ways = ways if place["device"] == "cpu" else ways[:2]
     if "attention" in name:  # it has no kernel for fp64
         ways = [*ways, (place["dtype"], True)]
-    if "multi_head" in name and place["device"] != "cpu":
+    if "multi_head" in name:
         # Its scores are in the thousands, where one step of bf16 changes which key wins.
-        ways = [(torch.float32, False), (torch.float32, True)]
+        ways = [(torch.float32 if dtype == torch.bfloat16 else dtype, on) for dtype, on in ways]
     served, left = 0, 0
     # PyTorch refuses some 3D pools of one image whose strides look like those of a 2D batch.
     reordered = functools.partial(channels_last, 5 if "pool3d" in name else 4)
     for info in infos(name):
-        for dtype, gradients in ways:
+        for dtype, gradients in dict.fromkeys(ways):
             if not info.supports_dtype(dtype, place["device"]):
                 continue
             for index, sample in enumerate(info.sample_inputs(place["device"], dtype, gradients)):
