@@ -33,11 +33,15 @@ class Sample(NamedTuple):
 Call = Mapping[str, Sample]  # by tile
 
 
+def _sizeless(name: str) -> str:
+    return re.sub(r"\d+x\d+", "", name)
+
+
 def _traits(tile: str) -> set[str]:
     words = tile.split("_")
     cuts = range(1, len(words))
     ends = {"_".join(part) for at in cuts for part in (words[:at], words[at:])}
-    sizeless = re.sub(r"\d+x\d+", "", tile)
+    sizeless = _sizeless(tile)
     return {tile, sizeless, *words, *ends} | {
         re.sub(r"channels_[a-z]+_", "", each) for each in (tile, sizeless)
     }
@@ -45,7 +49,7 @@ def _traits(tile: str) -> set[str]:
 
 def _design(tile: str) -> str:
     """Work that no tile of a design was seen to do needs no figure."""
-    return re.sub(r"\d+x\d+", "", tile.rpartition("_")[2])
+    return _sizeless(tile.rpartition("_")[2])
 
 
 def _membership(tiles: Sequence[str]) -> torch.Tensor:

@@ -77,7 +77,8 @@ class Convolution(NamedTuple):
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         size, taps = self._each(self.size), self._each(self.taps)
-        axes = zip(size, taps, *list(self.window.values())[:3], strict=True)
+        window = self.window
+        axes = zip(size, taps, window["stride"], window["padding"], window["dilation"], strict=True)
         out = ((n + 2 * pad - (t - 1) * apart - 1) // step + 1 for n, t, step, pad, apart in axes)
         return {
             "x": (self.batch, self.channels, *size),

@@ -85,8 +85,8 @@ struct ProductFacts {
     costs = Costs::guessed(area * k_bytes / 2 / rate * (vector_bytes ? 1 : 5), area);
   }
 
-  // The elements that one load of A takes.
-  int vector() const { return 8 * vector_bytes / a_bits; }
+  // The elements that one load takes.
+  int vector(int bits) const { return 8 * vector_bytes / bits; }
 
   // The terms of one stage.
   index_t step() const { return max(8 * k_bytes / a_bits, 1); }

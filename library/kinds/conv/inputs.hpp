@@ -256,7 +256,7 @@ struct Input {
   Fit fit_planes(const Facts& facts) const {
     const offset_t* stride = operand.view.stride;
     const bool forwards = (count == 1 || stride[0] > 0) && (channels == 1 || stride[1] > 0);
-    if (in_planes(operand.view, size, facts.vector()) && forwards &&
+    if (in_planes(operand.view, size, facts.vector(facts.a_bits)) && forwards &&
         compact(operand.view, count, channels, size)) {
       return {};
     }

@@ -78,7 +78,7 @@ struct Factor {
   const char* obstacle(const GemmArguments& gemm, const Facts& facts) const {
     const Lines all = lines(gemm);
     const offset_t line_stride = all.axes[2].stride;
-    const int width = 8 * facts.vector_bytes / bits;
+    const int width = facts.vector(bits);
     const bool halves = facts.vector_bytes < chunk_bytes;
     if (all.element_stride != 1) return " is not contiguous along its layout's axis";
     if (!starts_aligned(gemm.*member, line_stride, width, facts.vector_bytes)) {
