@@ -12,7 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ LAYERS += [(256, 256, 14, 3, 1, 1), (512, 512, 7, 3, 1, 1), (256, 64, 56, 1, 1, 
 LAYERS += [(256, 256, 28, 3, 2, 1)]
 DEPTHWISE = [(96, 96, 112, 3, 2, 96), (144, 144, 56, 3, 1, 144), (576, 576, 14, 3, 1, 576)]
 BATCH = 8
+MOST_PRODUCTS, MOST_ELEMENTS = 2 * 10**9, 10**7  # of a call that is drawn from the zoo
 
 # The pools of OpenBLAS and OpenMP spin for a while after a call, on the cores that the other side
 # is about to need.
@@ -46,7 +47,7 @@ class Case(NamedTuple):
 
 def build() -> str:
     folder = REPOSITORY / "build/benchmarks/cpu_kernels"
-    flags = ["--gpu-targets=cpu", "--ops=gemm,conv2d_fwd,softmax,layernorm,reduce"]
+    flags = ["--gpu-targets=cpu", "--ops=gemm,batched_gemm,conv[12]d_*,softmax,layernorm,reduce"]
     flags += ["--dtypes=fp32,fp16,bf16,int8"]
     places = ["--build-dir", str(folder / "build"), "--stage", str(folder / "stage")]
     command = [sys.executable, "-m", "buildcfg", "build", *flags, *places]
@@ -124,12 +125,38 @@ def row_cases(torch: Any, ck: Any) -> Iterator[Case]:
             yield Case("row ops", f"{op}, {shape[0]} x {shape[1]}, {dtype}", ours, theirs)
 
 
-def cases() -> Iterator[Case]:
+def zoo_cases(file: Path, seed: int, torch: Any, ck: Any) -> Iterator[Case]:
+    """In fp32 and bf16 by turns. Both sides allocate their result."""
+    from peer_calls import case_of, checked
+    from zoo_calls import zoo_calls
+
+    small = (
+        call
+        for call in zoo_calls(file, seed)
+        if call[2].products <= MOST_PRODUCTS and call[2].elements <= MOST_ELEMENTS
+    )
+    types = cycle({"fp32": torch.float32, "bf16": torch.bfloat16}.items())
+    for (group, model, problem), (name, dtype) in zip(small, types, strict=False):
+        problem = problem._replace(dtype=name)
+        op, arguments, theirs = case_of(problem, partial(random_tensor, torch, dtype))
+        arguments.pop("out", None)
+        ours = checked(str(problem), partial(getattr(ck.ops, op), **arguments), theirs().float())
+        yield Case(f"{name} {group}", f"{model}: {problem}", ours, theirs)
+
+
+def random_tensor(torch: Any, dtype: Any, *shape: int) -> Any:
+    return torch.randn(shape).to(dtype)
+
+
+def cases(options: argparse.Namespace) -> Iterator[Case]:
     import torch
 
     import ck_kernels as ck
 
     torch.manual_seed(0)
+    if options.zoo:
+        yield from islice(zoo_cases(options.zoo, options.seed, torch, ck), options.count)
+        return
     for each in (product_cases, convolution_cases, row_cases):
         yield from each(torch, ck)
 
@@ -155,6 +182,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, help="default: those that ck_kernels would use")
     parser.add_argument("--rounds", type=int, default=5, help="turns of each side (default: 5)")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows that hold this text")
+    parser.add_argument("--zoo", type=Path, metavar="FILE", help="draw calls from zoo.py's file")
+    parser.add_argument("--count", type=int, default=500, help="of those calls (default: 500)")
+    parser.add_argument("--seed", type=int, default=0, help="of that draw (default: 0)")
     options = parser.parse_args()
 
     os.environ["CK_KERNELS_ROOT"] = os.environ.get("CK_KERNELS_ROOT") or build()
@@ -175,7 +205,7 @@ def main() -> None:
     print(f"convolutions have batch {BATCH}.\n")
     print("| Group | Problem | us | Baseline, us | Ratio |\n|---|---|--:|--:|--:|")
     ratios = defaultdict(list)
-    for case in cases():
+    for case in cases(options):
         if options.only in (row := f"| {case.group} | {case.name} |"):
             ours, theirs = measure(case, options.rounds, int(threads))
             print(row, f"{ours * 1e6:.0f} | {theirs * 1e6:.0f} | {theirs / ours:.2f} |", flush=True)

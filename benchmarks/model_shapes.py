@@ -8,19 +8,19 @@ import argparse
 import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import torch
 from gpu_kernels import build_if_needed
 from model_calls import TARGETS, Rows, calls
+from peer_calls import case_of, checked
 from ratio_plot import ratio_plot
 from zoo_calls import zoo_calls
 
 import ck_kernels as ck
-from buildcfg.speeds.shapes import PASSES, Convolution, Problem, Product
+from buildcfg.speeds.shapes import Problem
 from buildcfg.speeds.timing import (
     contenders,
     gpu_label,
@@ -35,54 +35,9 @@ MEAN_TARGET, WORST_TARGET = 0.95, 0.5
 REGRET_TARGETS = 0.03, 0.15  # of dispatch beside the best instance: on average, and at worst
 
 
-class Case(NamedTuple):
-    op: str
-    arguments: dict[str, Any]
-    theirs: Callable[[], Any]
-
-
-def _product(problem: Product, given: dict[str, Any]) -> Callable[[], Any]:
-    a, b = given["a"], given["b"]
-    if problem.dtype == "int8":
-        return partial(torch._int_mm, a, b)
-    if problem.dtype == "fp8":
-        one = torch.ones((), device="cuda")
-        return partial(torch._scaled_mm, a, b, one, one, out_dtype=torch.float16)
-    return partial(torch.addmm, given["d0"], a, b) if problem.bias else partial(torch.matmul, a, b)
-
-
-def _convolution(problem: Convolution, given: dict[str, Any]) -> Callable[[], Any]:
-    x, w, dy = (given.get(name, given["out"]) for name in ("x", "w", "dy"))
-    *per_axis, groups = problem.window.values()
-    window = (*per_axis, False, [0] * (x.ndim - 2), groups)
-    if problem.op == "conv_fwd":
-        return partial(torch.convolution, x, w, None, *window)
-    at = PASSES.index(problem.op) - 1
-    wanted = [at == each for each in range(3)]
-    return lambda: torch.ops.aten.convolution_backward(dy, x, w, None, *window, wanted)[at]
-
-
-def case_of(problem: Problem | Rows) -> Case:
-    make = partial(random_tensor, problem.dtype)
-    if isinstance(problem, Rows):
-        return Case(problem.op, *problem.sides(make))
-    given = problem.arguments(make)
-    if isinstance(problem, Product):
-        return Case(problem.op, given, _product(problem, given))
-    return Case(problem.op, given, _convolution(problem, given))
-
-
-def checked(name: str, call: Callable[[], Any], expected: Any) -> Callable[[], Any]:
-    """A result that is wrong has no speed."""
-    error = ((call().float() - expected).norm() / expected.norm()).item()
-    if not error < 0.01:
-        raise AssertionError(f"{name} is off by {error}")
-    return call
-
-
 def measure(problem: Problem | Rows, options: argparse.Namespace) -> dict[str, float]:
     """The median seconds of each side. They take turns."""
-    case = case_of(problem)
+    case = case_of(problem, partial(random_tensor, problem.dtype))
     expected = case.theirs().float()
     ours = partial(getattr(ck.ops, case.op), **case.arguments)
     sides = {"theirs": case.theirs, "ours": checked(str(problem), ours, expected)}
