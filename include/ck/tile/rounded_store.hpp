@@ -8,7 +8,7 @@
 
 namespace ck::tile {
 
-// With `Down`, the result's rows are expected to be neighbours, and `wide` is about runs of them.
+// With `Down`, the result's rows are expected to be neighbours, and `runs` are of them.
 template <bool Down, class Product, class Destination>
 class RoundedStore {
   using Slab = tile::Slab<Product>;
@@ -42,7 +42,8 @@ class RoundedStore {
     const arch::Shared slab =
         shared + (Down ? Product::wave() / 4 * 4 : Product::wave()) * Slab::bytes;
     if constexpr (Destination::brief) {
-      if (to.wide && (!to.d0.data || is_bias(to))) return run_unrolled(product, slab, tile, to);
+      if (to.runs == Runs::whole && (!to.d0.data || is_bias(to)))
+        return run_unrolled(product, slab, tile, to);
     }
     CK_NO_UNROLL
     for (int index = 0; index < Slab::pieces * shares; ++index) {
@@ -59,9 +60,9 @@ class RoundedStore {
       if (share < shares - 1 && corner.column + first + fragments * 8 < to.columns) continue;
       gather();
       if constexpr (Down) {
-        to.wide     ? copy_columns<Chunk>(slab, corner, to)
-        : to.halves ? copy_columns<Half>(slab, corner, to)
-                    : copy_columns<T>(slab, corner, to);
+        to.runs == Runs::whole    ? copy_columns<Chunk>(slab, corner, to)
+        : to.runs == Runs::halves ? copy_columns<Half>(slab, corner, to)
+                                  : copy_columns<T>(slab, corner, to);
       }
       if constexpr (!Down) copy_rows(slab, corner, to);
     }
@@ -236,13 +237,13 @@ class RoundedStore {
         arch::store_global_if(to.e.at(m, n), runs[i], m < to.rows && n < to.columns);
       }
     };
-    if (to.wide) {
+    if (to.runs == Runs::whole) {
       constexpr int chunks = columns / 8;
       return copy.template operator()<Chunk, chunks / 2>([&](int i) CK_ALWAYS_INLINE {
         return Corner{int(lane / chunks + i * arch::wave_size / chunks), int(lane % chunks * 8)};
       });
     }
-    if (to.halves) {
+    if (to.runs == Runs::halves) {
       CK_NO_UNROLL
       for (int first = lane; first < Slab::rows * columns / 4; first += 4 * arch::wave_size) {
         copy.template operator()<Half, 4>([&](int i) CK_ALWAYS_INLINE {

@@ -19,8 +19,7 @@ struct Destination {
   D1 d1;
   index_t rows, columns;
   EpilogueScalars scalars;
-  bool wide;        // whole runs of epilogue_width columns are contiguous and aligned
-  bool halves;      // or else their halves are
+  Runs runs;        // of epilogue_width columns
   bool down_first;  // rows lie closer together than columns
 
   static constexpr int operands = Epilogue::operands;
@@ -242,7 +241,7 @@ CK_INLINE void store(const Product& product, arch::Shared shared, Corner tile,
     } else if constexpr (own) {
     } else if constexpr (Style.down) {
       drain_down(slab, piece, corner, destination);
-    } else if (wide && destination.wide) {
+    } else if (wide && destination.runs == Runs::whole) {
       drain<width, Style.depth, Statistics::enabled>(slab, piece, corner, destination);
     } else {
       drain<1, Style.depth, Statistics::enabled>(slab, piece, corner, destination);

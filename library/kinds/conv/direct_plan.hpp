@@ -40,7 +40,8 @@ class DirectPlan {
     } else if (conv.in_channels != facts.group_width || conv.out_channels != facts.group_width) {
       return rejected("a group does not have as many channels and filters as the tile");
     }
-    if (facts.vector_bytes > 1 && !in_vectors(image.operand.view, channels, facts.run)) {
+    if (facts.vector_bytes > 1 &&
+        !in_vectors(image.operand.view, channels, facts.run, facts.vector_bytes)) {
       return rejected(" is not channels-last and aligned, with its strides in whole vectors",
                       image.name);
     }

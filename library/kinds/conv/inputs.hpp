@@ -61,10 +61,12 @@ struct Facts : ProductFacts {
 
 inline offset_t volume(const index_t (&size)[3]) { return offset_t(size[0]) * size[1] * size[2]; }
 
-// Whether a group's channels are contiguous runs of whole, aligned vectors of `width`.
-inline bool in_vectors(const ConvOperand& operand, index_t channels, int width) {
+// Whether a group's channels are contiguous runs of whole vectors of `width`, from an address
+// aligned to `bytes`.
+inline bool in_vectors(const ConvOperand& operand, index_t channels, int width,
+                       int bytes = chunk_bytes) {
   const offset_t* stride = operand.stride;
-  return stride[1] == 1 && chunk_aligned(operand.data) &&
+  return stride[1] == 1 && aligned_to(operand.data, bytes) &&
          (channels | stride[0] | stride[2] | stride[3] | stride[4]) % width == 0;
 }
 
@@ -80,12 +82,14 @@ inline bool compact(const ConvOperand& operand, index_t count, index_t channels,
 }
 
 // Whether each plane of an image is contiguous, aligned and of whole vectors.
-inline bool in_planes(const ConvOperand& image, const index_t (&size)[3], int width) {
+inline bool in_planes(const ConvOperand& image, const index_t (&size)[3], int width,
+                      int bytes = chunk_bytes) {
   offset_t expected = 1;
   for (int axis = 2; axis >= 0; expected *= size[axis--]) {
     if (size[axis] > 1 && image.stride[2 + axis] != expected) return false;
   }
-  return chunk_aligned(image.data) && (expected | image.stride[0] | image.stride[1]) % width == 0;
+  return aligned_to(image.data, bytes) &&
+         (expected | image.stride[0] | image.stride[1]) % width == 0;
 }
 
 // Whether each filter is contiguous as (z, y, x, channel), or else as (channel, z, y, x).
@@ -256,7 +260,7 @@ struct Input {
   Fit fit_planes(const Facts& facts) const {
     const offset_t* stride = operand.view.stride;
     const bool forwards = (count == 1 || stride[0] > 0) && (channels == 1 || stride[1] > 0);
-    if (in_planes(operand.view, size, facts.vector(facts.a_bits)) && forwards &&
+    if (in_planes(operand.view, size, facts.vector(facts.a_bits), facts.vector_bytes) && forwards &&
         compact(operand.view, count, channels, size)) {
       return {};
     }

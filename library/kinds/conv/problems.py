@@ -105,7 +105,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield exact(POINTWISE, 4, 5, 11, DENSE, RAGGED)
         yield exact(POINTWISE, 8 if small else 20, tile.k + 9, 16, variant=2)
         if subject.vector == 4:
-            yield exact(POINTWISE, 14, 12, 20)
+            yield exact(POINTWISE, 14, 12, 20, Storage(offset=subject.vector))
         if not small:
             yield exact(POINTWISE, 12, tile.n + 16, tile.m + 16, variant=1)
             yield exact(POINTWISE, 4, LONG_SUM * tile.k // 4, LONG_SUM * tile.k // 4)
@@ -127,6 +127,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield exact(
             strided, 3, width, width, inputs, inputs, groups=(24 + 3 * odd * width) // width
         )
+        if odd:
+            yield exact(SAME, 3, width, width, Storage(offset=odd), groups=4 * odd)
         yield exact(SAME, 5, width, width, subject.worst_storage, groups=8, variant=2)
         if subject.facts.get("any_group"):
             yield exact(strided, 4, 2, 3, inputs, inputs, groups=5, variant=1)

@@ -94,8 +94,7 @@ struct ConvTasks {
         .rows = phase.extent.pixel_count,
         .columns = launch.columns,
         .scalars = launch.scalars,
-        .wide = launch.output_runs == Runs::whole,
-        .halves = launch.output_runs == Runs::halves,
+        .runs = launch.output_runs,
         .down_first = launch.result.view.stride[1] != 1};
   }
 };

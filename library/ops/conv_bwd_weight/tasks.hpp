@@ -69,8 +69,7 @@ struct WeightTasks {
                weight.view.stride[0], 1};
     whole.rows = launch.split.rows.value;
     whole.columns = launch.columns;
-    whole.wide = launch.output_runs == Runs::whole;
-    whole.halves = launch.output_runs == Runs::halves;
+    whole.runs = launch.output_runs;
     return whole;
   }
 

@@ -67,8 +67,7 @@ struct GemmTasks {
         .rows = gemm.m,
         .columns = gemm.n,
         .scalars = gemm.scalars,
-        .wide = launch.output_runs == Runs::whole,
-        .halves = launch.output_runs == Runs::halves,
+        .runs = launch.output_runs,
         .down_first = gemm.e.row_stride == 1};
   }
 
