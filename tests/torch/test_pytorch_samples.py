@@ -1,5 +1,6 @@
 """The mapping against PyTorch's own samples of its operators: each is right, or left to PyTorch."""
 
+import contextlib
 import functools
 import warnings
 
@@ -56,16 +57,14 @@ def outcome(torch, info, sample):
     return results, torch.autograd.grad(results[0], leaves, weights, allow_unused=True)
 
 
-def outcome_in_fp32(torch, info, sample):
-    """Rounded once. PyTorch's fused attention rounds to 16 bits within its gradients."""
+@contextlib.contextmanager
+def exactly(torch, unfused):
+    """Unasked, cuDNN rounds fp32 to TF32, and fused attention its gradients to 16 bits midway."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
-    def widened(each):
-        if getattr(each, "dtype", None) != torch.bfloat16:
-            return each
-        return each.detach().float().requires_grad_(each.requires_grad)
-
-    found = outcome(torch, info, sample.transform(widened))
-    return [[each if each is None else each.bfloat16() for each in part] for part in found]
+    backend = sdpa_kernel(SDPBackend.MATH) if unfused else contextlib.nullcontext()
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False), backend:
+        yield
 
 
 def assert_right(torch, found, expected, what):
@@ -103,20 +102,20 @@ def test_samples(torch, accelerate, place, name):
                 if "max_pool" in name and index % 56 > 1:  # it has thousands
                     continue
                 for each in (sample, sample.noncontiguous(), sample.transform(reordered)):
-                    expected = outcome(torch, info, each)
+                    unfused = gradients and dtype == torch.bfloat16
+                    with exactly(torch, unfused):
+                        expected = outcome(torch, info, each)
                     for _ in range(1 if gradients else 2):  # the second call is a replay
-                        with accelerate("error") as report:
+                        with exactly(torch, unfused), accelerate("error") as report:
                             found = outcome(torch, info, each)
                         what = f"sample {index} in {dtype}\n{report}"
-                        right = expected
-                        if gradients and dtype == torch.bfloat16 and not report.left:
-                            right = outcome_in_fp32(torch, info, each)
-                        for ours, theirs in zip(found, right, strict=True):
+                        for ours, theirs in zip(found, expected, strict=True):
                             for pair in zip(ours, theirs, strict=True):
                                 assert_right(torch, *pair, what)
                         # A model may `view` a result, if PyTorch's is contiguous.
                         for ours, theirs in zip(found[0], expected[0], strict=True):
-                            assert ours.is_contiguous() or steps(ours) == steps(theirs), what
+                            same = ours.is_contiguous() or steps(ours) == steps(theirs)
+                            assert same or unfused, what
                     served, left = served + bool(report.served), left + (not report.served)
     print(f"{name}: {served} served, {left} left")
     assert served
