@@ -125,16 +125,20 @@ def row_cases(torch: Any, ck: Any) -> Iterator[Case]:
             yield Case("row ops", f"{op}, {shape[0]} x {shape[1]}, {dtype}", ours, theirs)
 
 
+def suits_the_cpu(problem: Any) -> bool:
+    # PyTorch 2.13 writes past its memory in the weight gradient of such a first layer.
+    if problem.op == "conv_bwd_weight" and problem.layout == "channels_last":
+        if problem.channels <= 4 and max(problem.taps) == 1 < max(problem.stride):
+            return False
+    return problem.products <= MOST_PRODUCTS and problem.elements <= MOST_ELEMENTS
+
+
 def zoo_cases(file: Path, seed: int, torch: Any, ck: Any) -> Iterator[Case]:
     """In fp32 and bf16 by turns. Both sides allocate their result."""
     from peer_calls import case_of, checked
     from zoo_calls import zoo_calls
 
-    small = (
-        call
-        for call in zoo_calls(file, seed)
-        if call[2].products <= MOST_PRODUCTS and call[2].elements <= MOST_ELEMENTS
-    )
+    small = (call for call in zoo_calls(file, seed) if suits_the_cpu(call[2]))
     types = cycle({"fp32": torch.float32, "bf16": torch.bfloat16}.items())
     for (group, model, problem), (name, dtype) in zip(small, types, strict=False):
         problem = problem._replace(dtype=name)

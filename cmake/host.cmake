@@ -38,7 +38,7 @@ endfunction()
 set(CK_COMPACT_FLAGS "")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(CK_COMPACT_FLAGS -fno-schedule-insns2 -fno-align-functions -fno-align-jumps -fno-align-labels
-    -fno-reorder-blocks-and-partition -fno-plt --param=vect-epilogues-nomask=0)
+    -fno-reorder-blocks-and-partition -fno-plt -ffunction-sections --param=vect-epilogues-nomask=0)
 endif()
 
 # See scripts/launch.sh for why sources are reached through the build folder.

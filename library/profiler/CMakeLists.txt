@@ -11,6 +11,9 @@ target_compile_features(ck-profiler PRIVATE cxx_std_20)
 target_compile_definitions(ck-profiler PRIVATE CK_PLATFORM_CPU=1)
 # None of its own code is timed, and it is in every cold build.
 target_compile_options(ck-profiler PRIVATE $<$<CONFIG:Release>:-Os> ${CK_COMPACT_FLAGS})
+if(CK_COMPACT_FLAGS)
+  target_compile_options(ck-profiler PRIVATE -fwhole-program)  # the bundle is all of it
+endif()
 target_include_directories(ck-profiler PRIVATE
   "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}/../runtime" "${CK_INCLUDE_DIR}")
 target_link_libraries(ck-profiler PRIVATE ck_kernels)

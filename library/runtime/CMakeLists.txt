@@ -49,7 +49,7 @@ set_source_files_properties(packs/location.cpp PROPERTIES
   COMPILE_DEFINITIONS "CK_PACKS_FROM_LIBRARY=\"${CK_PACKS_FROM_LIBRARY}\"")
 
 # nodelete: the CPU's worker threads, and every string that was handed out, outlive a dlclose.
-target_link_options(ck_kernels PRIVATE "LINKER:-z,nodelete")
+target_link_options(ck_kernels PRIVATE "LINKER:-z,nodelete" "LINKER:--gc-sections")
 ck_export_only(ck_kernels "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(ck_kernels PROPERTIES
   SOVERSION 1  # CK_INTERFACE_VERSION

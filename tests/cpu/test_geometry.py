@@ -3,10 +3,14 @@
 Packing takes different paths by the strides. Small whole numbers make every result exact.
 """
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 from buildcfg import reference
+
+# How many, and the channels and filters of each.
+GROUPS = [(1, 3, 18), (1, 33, 2), (2, 9, 5), (9, 1, 1), (3, 1, 2), (67, 1, 1), (5, 2, 2), (3, 4, 3)]
 
 
 def stored_somehow(random, shape):
@@ -36,8 +40,8 @@ def some_window(random, dims, groups):
 @pytest.mark.parametrize("seed", range(4))
 def test_convolutions_of_any_geometry(ck, dims, seed):
     random = np.random.default_rng([dims, seed])
-    for _ in range(15):
-        groups, c, k = random.choice([(1, 3, 18), (1, 33, 2), (2, 9, 5), (9, 1, 1), (3, 1, 2)])
+    for _ in range(20):
+        groups, c, k = random.choice(GROUPS)
         taps, size, options = some_window(random, dims, groups)
         x = stored_somehow(random, (2, groups * c, *size))
         w = stored_somehow(random, (groups * k, c, *taps))
@@ -55,7 +59,7 @@ def test_convolutions_of_any_geometry(ck, dims, seed):
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16, ml_dtypes.bfloat16])
 def test_depthwise_convolutions_in_place(ck, dims, dtype):
     random = np.random.default_rng(dims)
 
@@ -65,7 +69,7 @@ def test_depthwise_convolutions_in_place(ck, dims, dtype):
         return np.moveaxis(whole[..., 1:-2], -1, 1)
 
     for turn in range(20):
-        groups = int(random.integers(16, 50))
+        groups = int(random.integers(6, 50))
         taps, size, options = some_window(random, dims, groups)
         x, w = channels_last(2, groups, *size), stored_somehow(random, (groups, 1, *taps))
         w, bias = w.astype(dtype), random.integers(-9, 9, 2 * groups).astype(dtype)[::2]
@@ -78,6 +82,32 @@ def test_depthwise_convolutions_in_place(ck, dims, dtype):
             out = channels_last(*shape)
             around = out.base[..., [0, -2, -1]]
             getattr(ck, name)(*arguments, **options, out=out)
-            expected = reference(name)(*arguments, **options)
+            expected = reference(name)(*arguments, **options).astype(dtype)
             np.testing.assert_array_equal(out, expected, f"{name}, {x.shape}, {w.shape}, {options}")
             np.testing.assert_array_equal(out.base[..., [0, -2, -1]], around)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("width", [1, 15, 16, 17, 33, 70])
+def test_a_strided_gradient_writes_only_its_own_elements(ck, dtype, width):
+    """Its phases store every second element of a line, with masks."""
+    random = np.random.default_rng(width)
+    w = random.integers(-3, 4, (4, 3, 3)).astype(dtype)
+    dy = random.integers(-3, 4, (2, 4, (width + 1) // 2)).astype(dtype)
+    whole, options = np.full((2, 3, width + 40), 99, dtype), {"stride": 2, "padding": 1}
+    out = ck.conv_bwd_data(dy, w, (2, 3, width), **options, out=whole[..., :width])
+    np.testing.assert_array_equal(out, reference("conv_bwd_data")(dy, w, out.shape, **options))
+    assert (whole[..., width:] == 99).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_batches_of_thin_products(ck, dtype):
+    """Each matrix is read where it lies, under two batch axes that cannot be joined."""
+    random = np.random.default_rng(0)
+    for few, many, k in [(1, 37, 48), (3, 16, 21), (4, 70, 32), (2, 300, 5)]:
+        thin = random.integers(-3, 4, (2, 3, few, k)).astype(dtype)
+        heads = random.integers(-3, 4, (2, many, 3, k)).astype(dtype).transpose(0, 2, 1, 3)
+        for wide in (heads.mT, heads.mT.copy()):
+            for a, b in ((thin, wide), (wide.mT, thin.mT)):
+                expected = (np.float32(a) @ np.float32(b)).astype(dtype)
+                np.testing.assert_array_equal(ck.batched_gemm(a, b), expected)

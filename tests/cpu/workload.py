@@ -66,6 +66,10 @@ def products():
         # The last has whole lines of the cache, which AMX reads in place.
         for shape in ((261, 69, 1031), (13, 199, 1101), (389, 40, 2304)):
             yield chosen, product(chosen, *shape)
+    for dtype, layout in itertools.product(("fp32", "bf16", "int8"), layouts[:2]):
+        chosen = instance("batched_gemm", dtype, layout=layout)
+        for shape in ((3, 131, 48), (2203, 1, 75)):
+            yield chosen, product(chosen, *shape, batch=(5,))
     for dtype in ("fp8", "bf8"):
         chosen = instance("gemm", dtype, layout="km_nk")
         yield chosen, product(chosen, *shapes[0])
@@ -94,6 +98,10 @@ def convolutions():
                 ("fp16", SPARSE, 2, (1, 8, 19), 1, 1, 19),
                 ("fp32", STRIDED, 1, (1, 90, 171), 1, 1, 9),
                 ("fp64", SAME, 1, (1, 3, 530), 1, 1, 131),
+                ("bf16", STEM, 3, (1, 5, 10), 1, 1, 67),
+                ("fp16", SAME, 50, (1, 7, 7), 1, 1, 12),
+                ("fp32", STRIDED, 2, (1, 29, 33), 2, 2, 19),
+                ("bf16", SAME, 1, (1, 60, 131), 4, 3, 5),
                 ("fp32", STEM, 2, (1, 9, 21), 7, 35, 1),
                 ("bf16", STEM, 2, (1, 2, 1), 3, 9, 1),
                 ("bf16", SAME, 2, (1, 9, 35), 33, 37, 1),

@@ -54,9 +54,46 @@ struct TapSums {
   Real* to;
   offset_t to_stride;
   index_t rows, columns;
-  const Real* bias = nullptr;  // of each column. Only with it, `relu` counts
-  bool relu = false;
-  Block<const char> soon[3] = {};  // of the same shape, to be fetched into the cache meanwhile
+  Block<const char> soon[2] = {};  // of the same shape, to be fetched into the cache meanwhile
+};
+
+// Taps along one line of inputs: tap t of result r meets input r + t. Only `count` inputs from
+// `begin` on are in memory, and the others are zero.
+struct Slide {
+  offset_t x, begin, count, weight, taps;
+};
+
+// to[row * to_stride + column] = the sum over the slides and their taps t of
+// x[slide.x + (row + t) * x_stride + column] times weights[slide.weight + t * weight_stride +
+// column].
+template <class Real>
+struct SlidingSums {
+  static constexpr index_t least_columns = 8;
+
+  const void* x;  // of one Storage, as `to` is
+  offset_t x_stride;
+  const Slide* slides;
+  index_t slide_count;
+  const Real* weights;
+  offset_t weight_stride;
+  void* to;
+  offset_t to_stride;
+  index_t rows, columns;
+  const Real* bias;  // of each column, or null. Only with it, `relu` counts
+  bool relu;
+  offset_t x_ahead, to_ahead;  // of the next line, which is fetched into the cache meanwhile
+};
+
+// to[tap * to_stride + column] = the sum over a rectangle of pixels of x[taps[tap] + column] times
+// y[column]. The strides of x and y lead from pixel to pixel. There are 16 columns or more.
+template <class Real>
+struct PixelSums {
+  Block<const Real> x, y;
+  index_t height, width;
+  const offset_t* taps;
+  index_t tap_count, columns;
+  Real* to;
+  index_t to_stride;
 };
 
 // Loops over contiguous values, unless they take a Block. `to` may be the very same span as an
@@ -77,6 +114,9 @@ struct Routines {
   void (*add_up[int(Storage::count)])(const Block<const void>& x, double* totals, index_t rows,
                                       index_t columns);
   void (*sum_taps)(const TapSums<Real>& sums);
+  // Null for the types that are better converted first.
+  void (*sum_slides[int(Storage::count)])(const SlidingSums<Real>& sums);
+  void (*sum_pixels)(const PixelSums<Real>& sums);
 
   // A function of one argument ignores y, which must still be readable.
   void (*apply)(Function function, const Real* x, const Real* y, Real* to, index_t count);
@@ -160,6 +200,8 @@ struct Product {
   index_t entries;
   Tile tile;
   Stored a = {}, b = {};
+  // Null unless each entry's b is a matrix in memory, with the strides above.
+  const void* (*b_of)(const void* kernel, index_t entry) = nullptr;
 };
 
 // One call's access to the runtime. When memory runs out, the remaining tasks and products are

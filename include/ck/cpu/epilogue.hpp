@@ -22,6 +22,10 @@ struct Destination {
     if constexpr (is_same<Epilogue, epilogue::none>) {
       copy(context, sums, out, rows, columns);
     } else {
+      if constexpr (requires { Epilogue::only_adds(scalars); }) {
+        if (!d0.data && Epilogue::only_adds(scalars))
+          return copy(context, sums, out, rows, columns);
+      }
       const index_t width = min(columns, capacity), height = capacity / width;
       for (index_t row = 0; row < rows; row += height) {
         if (out.row_stride == columns) expect(rows + row, min(height, rows - row) * columns);

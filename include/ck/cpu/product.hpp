@@ -6,7 +6,8 @@
 namespace ck::cpu {
 
 // Runs `entries` products of m x k by k x n. The kernel has the members pack_a, pack_b and finish,
-// which Product describes. The first two are templates over the type that they fill in.
+// and may have b_of, which Product describes. The first two are templates over the type that they
+// fill in.
 template <class A, class B = A, class Kernel>
 void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries, offset_t m,
               offset_t n, offset_t k, const Block<const void>& a, const Block<const void>& b) {
@@ -39,6 +40,11 @@ void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries
                              {b, storage_of<B>()}};
   if constexpr (is_same<A, B> && (is_same<A, dtype::bf16> || is_same<A, dtype::int8>)) {
     product.a.pack = pack_a, product.b.pack = pack_b;
+  }
+  if constexpr (requires { kernel.b_of(0); }) {
+    product.b_of = [](const void* self, index_t entry) {
+      return static_cast<const Kernel*>(self)->b_of(entry);
+    };
   }
   context.multiply(product);
 }

@@ -1,6 +1,7 @@
 // Convolution with one channel in each group. As a product it would use one lane of each vector and
 // pack every element once for each tap. So a patch of the input is copied once, with its padding,
-// and each tap is an offset into that copy.
+// and each tap is an offset into that copy. Channels-first groups may have a few channels and
+// filters, which then share the patches.
 #pragma once
 
 #include "kinds/conv/strands.hpp"
@@ -14,8 +15,9 @@ class Depthwise {
  public:
   static bool suits(const Terms& order) {
     const ConvArguments& conv = order.conv;
-    return conv.in_channels == 1 && conv.out_channels == 1 && order.taps() <= max_taps &&
-           (!channels_last || conv.groups >= 8);
+    const index_t most = channels_last || conv.groups == 1 ? 1 : 4;
+    return conv.in_channels > 0 && max(conv.in_channels, conv.out_channels) <= most &&
+           order.count() <= max_taps && (!channels_last || conv.groups >= 8);
   }
 
   explicit Depthwise(const Kernel& kernel)
@@ -32,7 +34,8 @@ class Depthwise {
       longer = longer * 3 / 4;
     }
     height_ = even_part(conv_.output_size[1], height_, 1);
-    if (!channels_last) channels_ = min(ceil_div(4096, height_ * width_), 64);
+    if (!channels_last)
+      channels_ = ceil_div(min(ceil_div(4096, height_ * width_), 64), conv_.out_channels);
   }
 
   void run(Context& context) const {
@@ -40,10 +43,11 @@ class Depthwise {
     const offset_t blocks = ceil_div(conv_.groups, channels_), across = ceil_div(size[2], width_);
     const offset_t down = ceil_div(size[1], height_), planes = offset_t(conv_.batch) * size[0];
     const offset_t sums =
-        round_up((channels_last ? 1 : height_) * width_ * channels_ + vector, vector);
+        round_up((channels_last ? 1 : height_) * width_ * filters() + vector, vector);
     const offset_t patch = round_up(patch_size() + vector, vector);
-    const offset_t reals = 2 * sums + patch + taps_ * channels_ + vector;
-    for_each_item(context, planes * down * across * blocks, offset_t(channels_) * height_ * width_,
+    const offset_t reals = 2 * sums + patch + taps_ * conv_.in_channels * filters() + vector;
+    for_each_item(context, planes * down * across * blocks,
+                  offset_t(filters()) * conv_.in_channels * height_ * width_,
                   sizeof(Tables) + reals * sizeof(Real), [&](offset_t index, void* memory) {
                     const offset_t line = index / blocks / across, plane = line / down;
                     Tables* const tables = static_cast<Tables*>(memory);
@@ -86,7 +90,9 @@ class Depthwise {
     return round_up(ceil_div(size, ceil_div(size, most)), step);
   }
 
-  // A patch of channels-first images is of one channel.
+  index_t filters() const { return channels_ * conv_.out_channels; }  // of an item
+
+  // A patch of channels-first images is of one group.
   index_t pitch() const { return channels_last ? channels_ : 1; }
 
   offset_t patch_size() const {
@@ -97,7 +103,7 @@ class Depthwise {
     };
     return max<offset_t>(conv_.filter_size[0] * most(1, height_) * most(2, width_),
                          height_ * width_) *
-           pitch();
+           pitch() * conv_.in_channels;
   }
 
   void run_item(const Item& item, Tables& tables, const Scratch& scratch) const {
@@ -110,24 +116,26 @@ class Depthwise {
       return ((z * h.count + y) * w.count + x) * h.length * line;
     };
 
-    const Range all{0, taps_};
-    for (index_t tap = 0; tap < taps_; ++tap) {
-      const TermRun run = kernel_.order.run(all, tap);
+    const index_t summed = conv_.in_channels, made = conv_.out_channels;
+    const index_t plane = start_of(d.count, 0, 0);  // of one channel of a group
+    for (index_t term = 0; term < taps_ * summed; ++term) {
+      TermRun run = Terms{conv_, false}.run({0, taps_}, term % taps_);
+      run.channel = term / taps_;
       const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
-      tables.taps[tap] = {
-          start_of(z.strand, y.strand, x.strand) + y.shift * line + x.shift * pitch(),
-          tap * channels_};
-      const offset_t group = item.channels.first * kernel_.group_stride;
-      copy(context,
-           Block<const T>{weight_block<const T>(conv_.weight, group, run).data, 0,
-                          kernel_.group_stride},
-           Block<Real>{scratch.weights + tap * channels_, 0, 1}, 1, channels);
+      tables.taps[term] = {run.channel * plane + start_of(z.strand, y.strand, x.strand) +
+                               y.shift * line + x.shift * pitch(),
+                           term * filters()};
+      const auto weights =
+          weight_block<const T>(conv_.weight, item.channels.first * kernel_.group_stride, run);
+      copy(context, Block<const T>{weights.data, kernel_.group_stride, weights.row_stride},
+           Block<Real>{scratch.weights + term * filters(), made, 1}, channels, made);
     }
 
     const offset_t* stride = conv_.input.stride;
     index_t boxes = 0;
-    for (index_t index = 0; index < d.count * h.count * w.count; ++index) {
-      const auto z = d.inside(index / w.count / h.count), y = h.inside(index / w.count % h.count),
+    for (index_t index = 0; index < summed * d.count * h.count * w.count; ++index) {
+      const index_t layer = index / w.count / h.count;
+      const auto z = d.inside(layer % d.count), y = h.inside(index / w.count % h.count),
                  x = w.inside(index % w.count);
       const index_t rows = z.count && x.count ? y.count : 0, start = index * h.length * line;
       // All around the box. Between its rows, the end of one and the start of the next are one run.
@@ -138,13 +146,13 @@ class Depthwise {
       clear(context, Block<Real>{scratch.patch + last, 0, 1}, 1, start + h.length * line - last);
       if (rows == 0) continue;
       clear(context, Block<Real>{scratch.patch + first + inside, line, 1}, rows - 1, line - inside);
-      tables.boxes[boxes++] = {
-          z.position * stride[2] + y.position * stride[3] + x.position * stride[4], first, y.begin,
-          rows, x.count};
+      tables.boxes[boxes++] = {layer / d.count * stride[1] + z.position * stride[2] +
+                                   y.position * stride[3] + x.position * stride[4],
+                               first, y.begin, rows, x.count};
     }
 
     const T* image = static_cast<const T*>(conv_.input.data) + item.plane / size[0] * stride[0] +
-                     item.channels.first * stride[1];
+                     item.channels.first * summed * stride[1];
     const offset_t down = conv_.stride[1] * stride[3], along = conv_.stride[2] * stride[4];
     const offset_t pixel = (item.plane * size[1] + item.rows.first) * size[2] + item.columns.first;
     const index_t width = item.columns.count, pixels = item.rows.count * width;
@@ -178,23 +186,25 @@ class Depthwise {
         finish({pixel + row * width, width}, item.channels, scratch);
       }
     } else {
-      for (index_t channel = 0; channel < channels; ++channel, image += stride[1]) {
+      for (index_t channel = 0; channel < channels; ++channel, image += summed * stride[1]) {
         for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
           copy(context, Block<const T>{image + box->from, down, along},
                Block<Real>{scratch.patch + box->to, line, 1}, box->rows, box->columns);
         }
-        sum_taps({.x = scratch.patch,
-                  .x_stride = line,
-                  .taps = tables.taps,
-                  .tap_count = taps_,
-                  .weights = scratch.weights + channel,
-                  .uniform = true,
-                  .to = scratch.sums + channel * pixels,
-                  .to_stride = width,
-                  .rows = item.rows.count,
-                  .columns = width});
+        for (index_t filter = channel * made; filter < (channel + 1) * made; ++filter) {
+          sum_taps({.x = scratch.patch,
+                    .x_stride = line,
+                    .taps = tables.taps,
+                    .tap_count = taps_ * summed,
+                    .weights = scratch.weights + filter,
+                    .uniform = true,
+                    .to = scratch.sums + filter * pixels,
+                    .to_stride = width,
+                    .rows = item.rows.count,
+                    .columns = width});
+        }
       }
-      finish(item.channels, {pixel, pixels}, scratch);
+      finish({item.channels.first * made, channels * made}, {pixel, pixels}, scratch);
     }
   }
 

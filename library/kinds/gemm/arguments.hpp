@@ -35,6 +35,18 @@ struct GemmArguments {
   EpilogueScalars scalars;
 };
 
+// The product of the transposed operands, into the transposed result.
+CK_INLINE GemmArguments turned(GemmArguments gemm) {
+  const auto turn = [](const MatrixOperand& x) CK_ALWAYS_INLINE {
+    return MatrixOperand{x.data, x.outer_stride, x.inner_stride, x.column_stride, x.row_stride};
+  };
+  const GemmArguments given = gemm;
+  gemm.a = turn(given.b), gemm.b = turn(given.a), gemm.e = turn(given.e);
+  gemm.d0 = turn(given.d0), gemm.d1 = turn(given.d1);
+  gemm.m = given.n, gemm.n = given.m;
+  return gemm;
+}
+
 // Each run of at least this many columns leaves one pair of partial statistics for each row.
 inline constexpr int least_statistics_columns = 32;
 

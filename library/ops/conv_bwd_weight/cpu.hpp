@@ -3,7 +3,7 @@
 
 #include "ck/core/epilogues.hpp"
 #include "ck/cpu/product.hpp"
-#include "kinds/conv/window.hpp"
+#include "ops/conv_bwd_weight/cpu_depthwise.hpp"
 
 namespace ck::cpu {
 
@@ -23,6 +23,8 @@ struct conv_bwd_weight {
     join_pointwise_axes(conv);
     // The vectors run along the terms, so those of one tap must be neighbours.
     const Terms order{conv, true};
+    using Direct = DepthwiseWeights<T, typename Instance::output>;
+    if (Direct::suits(conv)) return Direct::run(conv, context);
     multiply<T>(context, conv_bwd_weight{conv, context, order}, Tile(Instance::tile_n), conv.groups,
                 conv.out_channels, order.count(), pixel_count(conv),
                 lying(conv.output.stride[1] != 1), lying(conv.input.stride[1] != 1));

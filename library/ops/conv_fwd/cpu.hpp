@@ -4,7 +4,7 @@
 #include "ck/cpu/epilogue.hpp"
 #include "ck/cpu/product.hpp"
 #include "kinds/conv/depthwise.hpp"
-#include "kinds/conv/depthwise_in_place.hpp"
+#include "kinds/conv/depthwise_slides.hpp"
 #include "kinds/conv/window.hpp"
 
 namespace ck::cpu {
@@ -30,10 +30,12 @@ struct Correlation {
     const offset_t* strides = conv.weight.stride;
     const Terms order{conv, channels_last || magnitude(strides[1]) < magnitude(strides[4])};
     const Correlation kernel{conv, context, order, group_stride};
-    if constexpr (channels_last && is_same<T, real_t<T>> &&
+    DepthwiseSlides<Correlation, T> slides(kernel);
+    if constexpr (channels_last && is_same<T, Output> &&
                   is_same<Epilogue, epilogue::bias_activation>) {
-      using InPlace = DepthwiseInPlace<T>;
-      if (InPlace::suits(order)) return InPlace::run(order, group_stride, context);
+      if (slides.suits_in_place()) return slides.run_in_place(context);
+    } else if constexpr (!channels_last && !is_integer<T>) {
+      if (slides.suits_turned()) return slides.run_turned(context);
     }
     using Direct = Depthwise<Correlation, T>;
     if (Direct::suits(order)) return Direct(kernel).run(context);

@@ -21,13 +21,17 @@ struct gemm {
   const Context& context;
 
   static void run(const GemmArguments& arguments, Context& context) {
-    const gemm kernel{arguments, context};
-    multiply<A, B>(context, kernel, Tile(Instance::tile_n), arguments.batch, arguments.m,
-                   arguments.n, arguments.k, kernel.stored(arguments.a),
-                   transposed(kernel.stored(arguments.b)));
+    // The loops for thin results read the larger operand in place, if it is the second.
+    const Tile tile{Instance::tile_n};
+    const bool turns = is_same<A, B> && arguments.n < arguments.m &&
+                       (tile != Tile::wide || (arguments.batch > 1 && arguments.n == 1));
+    const GemmArguments product = turns ? turned(arguments) : arguments;
+    const gemm kernel{product, context};
+    multiply<A, B>(context, kernel, tile, product.batch, product.m, product.n, product.k,
+                   kernel.stored(product.a), transposed(kernel.stored(product.b)));
     if constexpr (requires { requires Instance::statistics != 0; }) {
       for_each_item(context, arguments.m, arguments.n, 0,
-                    [&](offset_t row, void*) { kernel.take_statistics(row); });
+                    [&](offset_t row, void*) { gemm{arguments, context}.take_statistics(row); });
     }
   }
 
@@ -41,6 +45,8 @@ struct gemm {
     copy(context, transposed(block<const B>(arguments.b, entry, depth, columns)), to, columns.count,
          depth.count);
   }
+
+  const void* b_of(index_t entry) const { return block<const B>(arguments.b, entry, {}, {}).data; }
 
   void finish(index_t entry, Range rows, Range columns,
               const Block<const accumulator_t<A>>& sums) const {

@@ -19,12 +19,16 @@ set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/threads_bundle.cpp" PRO
 # The inner loops count on the vectoriser and on fused multiply-add in every build type.
 set(loop_flags -O2 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND loop_flags -fvect-cost-model=dynamic -funswitch-loops)
+  list(APPEND loop_flags -fvect-cost-model=dynamic -funswitch-loops -fno-thread-jumps)
 endif()
 set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 # They throw nothing and call nothing that does, and their tables would be in every wheel.
 list(APPEND loop_flags -fno-exceptions -fno-asynchronous-unwind-tables)
-set_source_files_properties(loops_baseline.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
+set(baseline_flags ${loop_flags})
+if(CK_COMPACT_FLAGS)  # hardly any x86 CPU runs these
+  list(APPEND baseline_flags -fno-unswitch-loops -fno-align-loops -fno-tree-loop-im)
+endif()
+set_source_files_properties(loops_baseline.cpp PROPERTIES COMPILE_OPTIONS "${baseline_flags}")
 
 if(CK_HOST_IS_X86_64)
   target_sources(ck_cpu_host PRIVATE loops_avx2.cpp loops_avx512.cpp)

@@ -22,11 +22,10 @@ class InPlaceProduct {
   bool try_run(Context& context, bool bf16_pairs) const {
     const Block<const void>& b = product_.b.block;
     const Storage storage = product_.b.storage;
-    if (!b.data || product_.k == 0 || product_.k > ThinProduct::max_depth ||
-        product_.n < least_columns) {
-      return false;
-    }
-    if (product_.tile != Tile::wide) {
+    if (product_.k == 0 || product_.k > ThinProduct::max_depth) return false;
+    // A batch has no tiles for thin results.
+    if (product_.tile != Tile::wide || product_.entries > 1) {
+      if ((!b.data && !product_.b_of) || product_.n < least_columns / 4) return false;
       const auto loop = (b.column_stride == 1 ? loops_.along_k : loops_.along_n)[int(storage)];
       if (product_.m > ThinProduct::max_rows || !loop) return false;
       if ((storage == Storage::int8) != (product_.a.storage == Storage::int8)) return false;
@@ -37,7 +36,7 @@ class InPlaceProduct {
                                                  : 2),
              true;
     }
-    if (product_.m > max_rows) return false;
+    if (!b.data || product_.m > max_rows || product_.n < least_columns) return false;
     if (bf16_pairs && has_pairs(product_.a) && has_pairs(product_.b)) {
       return run_lines(context, true), true;
     }
@@ -61,9 +60,9 @@ class InPlaceProduct {
 
   // Tasks divide b before a, so that each line comes from memory once.
   Partition partition(Cut rows, int column_step) const {
-    const double work = double(product_.m + 16) * product_.n * product_.k;
+    const double work = double(product_.m + 16) * product_.entries * product_.n * product_.k;
     const auto threads = static_cast<offset_t>(min<double>(threads_, work / min_thread_work + 1));
-    Partition parts{rows, {product_.n, column_step, 1}, 1};
+    Partition parts{rows, {product_.n, column_step, 1}, product_.entries};
     while (parts.tasks() % threads != 0 && parts.tasks() < 8 * threads &&
            parts.columns.parts < parts.columns.steps()) {
       ++parts.columns.parts;
@@ -79,20 +78,26 @@ class InPlaceProduct {
         along_k && all.count > 1 && b_bytes > 1 ? ThinProduct::max_rows : all.count;
     const Cut cut = partition({product_.m, 1, 1}, least_columns).columns;
     const offset_t words = rows * (strip_columns + product_.k);
-    for_each_task(context, cut.parts, words * sizeof(float), [&](offset_t task, void* memory) {
-      float *const c = static_cast<float*>(memory), *const a = c + rows * strip_columns;
-      product_.pack_a(product_.kernel, 0, all, depth, {a, depth.count, 1});
-      __builtin_memset(a + all.count * depth.count, 0,
-                       sizeof(float) * (rows - all.count) * depth.count);
-      const Range part = cut.part(task);
-      for (index_t column = 0; column < part.count; column += strip_columns) {
-        const Range strip = range_at(part.first + column, strip_columns, part.first + part.count);
-        loop({a, static_cast<const char*>(b.data) + strip.first * b.row_stride * b_bytes,
-              along_k ? b.row_stride : b.column_stride, c, rows, strip.count, depth.count});
-        product_.finish(product_.kernel, 0, all, strip,
-                        {reinterpret_cast<Sum*>(c), strip.count, 1});
-      }
-    });
+    const offset_t elements = cut.parts > 1 ? task_elements : product_.n * product_.k;
+    for_each_item(
+        context, cut.parts * product_.entries, elements, words * sizeof(float),
+        [&](offset_t task, void* memory) {
+          const auto entry = index_t(task / cut.parts);
+          const void* const first = b.data ? b.data : product_.b_of(product_.kernel, entry);
+          float *const c = static_cast<float*>(memory), *const a = c + rows * strip_columns;
+          product_.pack_a(product_.kernel, entry, all, depth, {a, depth.count, 1});
+          __builtin_memset(a + all.count * depth.count, 0,
+                           sizeof(float) * (rows - all.count) * depth.count);
+          const Range part = cut.part(task % cut.parts);
+          for (index_t column = 0; column < part.count; column += strip_columns) {
+            const Range strip =
+                range_at(part.first + column, strip_columns, part.first + part.count);
+            loop({a, static_cast<const char*>(first) + strip.first * b.row_stride * b_bytes,
+                  along_k ? b.row_stride : b.column_stride, c, rows, strip.count, depth.count});
+            product_.finish(product_.kernel, entry, all, strip,
+                            {reinterpret_cast<Sum*>(c), strip.count, 1});
+          }
+        });
   }
 
   void run_lines(Context& context, bool pairs) const {

@@ -1,7 +1,8 @@
 // Copies between strided blocks, converting the elements. All packing comes down to these.
 #pragma once
 
-#include "ck/cpu/tasks.hpp"
+#include "../loops.hpp"
+#include "ck/cpu/kernel.hpp"
 #include "registers.hpp"
 
 namespace ck::cpu {
@@ -18,7 +19,14 @@ struct Copy {
   // Turns the block so that the columns run along the destination's faster axis.
   CK_INLINE Copy oriented() const {
     const bool turn = magnitude(to.row_stride) < magnitude(to.column_stride);
-    return rows > 1 && (columns == 1 || turn) ? turned() : *this;
+    return (rows > 1 && (columns == 1 || turn) ? turned() : *this).joined();
+  }
+
+  // Rows that follow each other on both sides are one.
+  CK_INLINE Copy joined() const {
+    const bool dense = from.row_stride == columns * from.column_stride &&
+                       to.row_stride == columns * to.column_stride;
+    return dense && offset_t(rows) * columns < 1 << 30 ? Copy{from, to, 1, rows * columns} : *this;
   }
 
   CK_INLINE const From* source(index_t row, index_t column) const {
@@ -28,6 +36,13 @@ struct Copy {
     return part_from(to, row, column).data;
   }
 };
+
+// AVX-512 copies only whole vectors of its own. AVX2 does the rest as well, and is in every wheel.
+#ifdef __AVX512F__
+constexpr bool borrows = true;
+#else
+constexpr bool borrows = false;
+#endif
 
 // Covers [0, count) with steps of N, for count >= N. The last one overlaps, so there is no tail.
 template <int N, class Step>
@@ -51,15 +66,16 @@ CK_INLINE bool with_widest(index_t count, Body body) {
 // Calls step(Number<N>, source, target) for vectors along the rows, whose target is contiguous.
 template <class Real, int Lanes, int LeastBytes = 16, class From, class To, class Step>
 CK_INLINE bool along_rows(const Copy<From, To> copy, Step step) {
-  return with_widest<Real, Lanes, LeastBytes>(copy.columns, [&](auto n) CK_ALWAYS_INLINE {
-    for (index_t row = 0; row < copy.rows; ++row) {
-      const From* source = copy.source(row, 0);
-      To* target = copy.target(row, 0);
-      cover<n.value>(copy.columns, [&](index_t column) CK_ALWAYS_INLINE {
-        step(n, source + column * copy.from.column_stride, target + column);
+  return with_widest<Real, Lanes, borrows ? 64 : LeastBytes>(
+      copy.columns, [&](auto n) CK_ALWAYS_INLINE {
+        for (index_t row = 0; row < copy.rows; ++row) {
+          const From* source = copy.source(row, 0);
+          To* target = copy.target(row, 0);
+          cover<n.value>(copy.columns, [&](index_t column) CK_ALWAYS_INLINE {
+            step(n, source + column * copy.from.column_stride, target + column);
+          });
+        }
       });
-    }
-  });
 }
 
 // For a source that is contiguous down the columns. Squares stop at 32 bytes a side, which is as
@@ -101,17 +117,52 @@ CK_INLINE bool read_vectors(const Copy<T, Real> copy) {
       store<n.value>(to, to_real<Real>(*from) - native_t<Real, n.value>{});  // keeps a zero's sign
     });
   }
-  if (copy.from.row_stride == 1 && read_transposed<Lanes>(copy)) return true;
+  if constexpr (!borrows) {
+    if (copy.from.row_stride == 1 && read_transposed<Lanes>(copy)) return true;
+  }
   return stride == 2 &&
          along_rows<Real, Lanes>(copy, [](auto n, const T* from, Real* to) CK_ALWAYS_INLINE {
            store<n.value>(to, load_alternate<Real, n.value>(from));
          });
 }
 
+// What masks do better than AVX2: rows that fill no vector, and writing every second element, as a
+// phase of a strided convolution does. False for any other copy.
+template <class From, class To>
+CK_INLINE bool copy_masked([[maybe_unused]] const Copy<From, To> copy) {
+#ifdef __AVX512F__
+  if (copy.from.column_stride != 1) return false;
+  if constexpr (is_same<From, To>) {
+    if (copy.to.column_stride == 1 && copy.columns * sizeof(To) < 64) {
+      const __mmask64 mask = (1ull << copy.columns * sizeof(To)) - 1;
+      for (index_t row = 0; row < copy.rows; ++row)
+        _mm512_mask_storeu_epi8(copy.target(row, 0), mask,
+                                _mm512_maskz_loadu_epi8(mask, copy.source(row, 0)));
+      return true;
+    }
+  }
+  if constexpr (is_same<From, float>) {
+    if (copy.to.column_stride != 2) return false;
+    constexpr int run = 32 / sizeof(To);
+    for (index_t row = 0; row < copy.rows; ++row) {
+      for (index_t column = 0; column < copy.columns; column += run)
+        store_alternate(copy.target(row, column), copy.source(row, column),
+                        min(copy.columns - column, run));
+    }
+    return true;
+  }
+#endif
+  return false;
+}
+
 template <class From, class To, class Convert>
 CK_INLINE void copy_each(Copy<From, To> copy, Convert convert) {
-  // An inner loop over the three channels of an image would be mostly overhead.
-  if (copy.columns < 4 && copy.rows > copy.columns) copy = copy.turned();
+  // An inner loop over the three channels of an image would be mostly overhead, and one that
+  // crosses pages would mostly wait.
+  const offset_t down = magnitude(copy.from.row_stride) + magnitude(copy.to.row_stride);
+  const offset_t along = magnitude(copy.from.column_stride) + magnitude(copy.to.column_stride);
+  if ((copy.columns < 4 && copy.rows > copy.columns) || (copy.rows >= 8 && along > 4 * down))
+    copy = copy.turned();
   for (index_t row = 0; row < copy.rows; ++row) {
     for (index_t i = 0; i < copy.columns; ++i) *copy.target(row, i) = convert(*copy.source(row, i));
   }
@@ -125,7 +176,11 @@ void read_block(const Block<const void>& from, const Block<Real>& to, index_t ro
   if constexpr (sizeof(T) > 1 || is_integer<T>) {
     if (copy.to.column_stride == 1 && read_vectors<Lanes>(copy)) return;
   }
-  copy_each(copy, [](T value) CK_ALWAYS_INLINE { return to_real<Real>(value); });
+  if (copy_masked(copy)) return;
+  if constexpr (borrows)
+    return avx2::loops.floats.routines.read[int(storage_of<T>())](from, to, rows, columns);
+  else
+    copy_each(copy, [](T value) CK_ALWAYS_INLINE { return to_real<Real>(value); });
 }
 
 template <class T, class Real, int Lanes>
@@ -143,7 +198,11 @@ void write_block(const Block<const Real>& from, const Block<void>& to, index_t r
       const bool contiguous = copy.from.column_stride == 1 && copy.to.column_stride == 1;
       if (contiguous && along_rows<Real, Lanes>(copy, step)) return;
     }
-    copy_each(copy, [](Real value) CK_ALWAYS_INLINE { return convert<T>(value); });
+    if (copy_masked(copy)) return;
+    if constexpr (borrows)
+      return avx2::loops.floats.routines.write[int(storage_of<T>())](from, to, rows, columns);
+    else
+      copy_each(copy, [](Real value) CK_ALWAYS_INLINE { return convert<T>(value); });
   }
 }
 
@@ -170,7 +229,11 @@ void move_block(const Block<const void>& from, const Block<void>& to, index_t ro
       if (stride == 2 && along_rows<Bits, lanes>(copy, alternate)) return;
     }
   }
-  copy_each(copy, [](Bits value) CK_ALWAYS_INLINE { return value; });
+  if (copy_masked(copy)) return;
+  if constexpr (borrows)
+    return avx2::loops.blocks.move[sizeof(Bits) - 1](from, to, rows, columns);
+  else
+    copy_each(copy, [](Bits value) CK_ALWAYS_INLINE { return value; });
 }
 
 template <class Real, int Lanes>

@@ -17,7 +17,7 @@ class ThinTile {
 
  public:
   static void along_k(const ThinProduct& product) {
-    product.rows == 1 ? dots<1, 4>(product) : dots<most, Lanes == 16 ? 4 : 2>(product);
+    product.rows == 1 ? dots<1, 4>(product) : dots<most, Lanes / most>(product);
   }
 
   static void along_n(const ThinProduct& product) {
@@ -54,14 +54,22 @@ class ThinTile {
           }
         }
       }
-      float totals[Rows * Columns];
-      CK_UNROLL_FULLY
-      for (int i = 0; i < Rows * Columns; ++i) totals[i] = sum_of_lanes<float, Lanes>(sums[i]);
+      sum_each<Lanes, Rows * Columns>(sums);
+      constexpr int apart = Lanes / (Rows * Columns);
+      float totals[Lanes];
+      store<Lanes>(totals, sums[0]);
+      if (k == product.depth && column + Columns <= product.columns) {
+        CK_UNROLL_FULLY
+        for (int i = 0; i < Rows * Columns; ++i)
+          product.c[i / Columns * product.columns + column + i % Columns] = totals[i * apart];
+        continue;
+      }
       _Pragma("GCC unroll 1") for (int i = 0; i < Rows * Columns; ++i) {
         const index_t row = i / Columns, line = min(column + i % Columns, product.columns - 1);
         const float* a = product.a + row * product.depth;
         const T* b = static_cast<const T*>(product.b) + line * product.b_stride;
-        product.c[row * product.columns + line] = rest(totals[i], a + k, b + k, product.depth - k);
+        product.c[row * product.columns + line] =
+            rest(totals[i * apart], a + k, b + k, product.depth - k);
       }
     }
   }

@@ -27,6 +27,8 @@ constexpr Routines<Real> make_routines() {
                           .clear = clear_block<Real, lanes>,
                           .add_up = {Sum::template add_up<Real>},
                           .sum_taps = Taps<Real, lanes>::run,
+                          .sum_slides = {Slides<Real, Real, lanes>::run},
+                          .sum_pixels = Pixels<Real, lanes>::run,
                           .apply = Span::apply,
                           .reduce = Sum::reduce,
                           .accumulate = Span::accumulate,
@@ -39,6 +41,8 @@ constexpr Routines<Real> make_routines() {
       if constexpr (sizeof(T) == 2) {
         routines.write[int(storage)] = write_block<T, Real, lanes>;
         routines.add_up[int(storage)] = Sum::template add_up<T>;
+        if constexpr (has_conversion<dtype::fp16, lanes>)
+          routines.sum_slides[int(storage)] = Slides<T, Real, lanes>::run;
       }
     };
 #define CK_ROW(name) add(Storage::name, dtype::name{});

@@ -178,6 +178,23 @@ CK_INLINE void transpose(V (&square)[N]) {
   }
 }
 
+// Leaves the sum of the lanes of vector i in lane i * N / Count of the first, added as by
+// fold_lanes.
+template <int N, int Count, int Half = N / 2, class V>
+CK_INLINE void sum_each(V* vectors) {
+  if constexpr (Half > 0) {
+    constexpr std::make_integer_sequence<int, N> lanes;
+    constexpr int left = max(Count / 2, 1);
+    CK_UNROLL_FULLY
+    for (int i = 0; i < left; ++i) {
+      const V a = vectors[i], b = vectors[i + Count / 2];
+      vectors[i] =
+          shuffle<upper_lane<N, Half>>(a, b, lanes) + shuffle<lower_lane<N, Half>>(a, b, lanes);
+    }
+    sum_each<N, left, Half / 2>(vectors);
+  }
+}
+
 template <int N>
 constexpr int alternate_lane(int i) {
   return 2 * i + (2 * i >= N);
@@ -189,6 +206,23 @@ CK_INLINE native_t<Real, N> load_alternate(const T* from) {
   return shuffle<alternate_lane<N>>(load<Real, N>(from), load<Real, N>(from + N - 1),
                                     std::make_integer_sequence<int, N>{});
 }
+
+#ifdef __AVX512F__
+// To every second element, without touching those between. `count` of them fill at most 64 bytes.
+template <class T>
+CK_INLINE void store_alternate(T* to, const float* from, int count) {
+  const unsigned even = 0x55555555u >> 2 * (16 - count);
+  const native_t<float, 16> values = _mm512_maskz_loadu_ps((1u << count) - 1, from);
+  if constexpr (is_same<T, float>) {
+    _mm512_mask_storeu_ps(to, even, _mm512_maskz_expand_ps(even, values));
+  } else {
+    T rounded[16];
+    store<16>(rounded, values);
+    _mm512_mask_storeu_epi16(to, even,
+                             _mm512_maskz_cvtepu16_epi32(0xffff, load_bytes<__m256i>(rounded)));
+  }
+}
+#endif
 
 }  // namespace
 }  // namespace ck::cpu

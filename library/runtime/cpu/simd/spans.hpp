@@ -8,10 +8,24 @@ namespace {
 
 template <class Real, int Lanes>
 struct Spans {
+  // The last values are filled up to a vector, so that no function is compiled a second time.
   static void apply(Function function, const Real* x, const Real* y, Real* to, index_t count) {
+    const index_t whole = count & -Lanes, rest = count - whole;
+    apply_whole(function, x, y, to, whole);
+    if (rest == 0) return;
+    Real last[2][Lanes] = {};
+    __builtin_memcpy(last[0], x + whole, sizeof(Real) * rest);
+    __builtin_memcpy(last[1], y + whole, sizeof(Real) * rest);
+    apply_whole(function, last[0], last[1], last[0], Lanes);
+    __builtin_memcpy(to + whole, last[0], sizeof(Real) * rest);
+  }
+
+  [[gnu::noinline]] static void apply_whole(Function function, const Real* x, const Real* y,
+                                            Real* to, index_t count) {
+    const auto whole = unsigned(count) & -unsigned(Lanes);
     visit<Real>(function, [=](auto f) CK_ALWAYS_INLINE {
       CK_INDEPENDENT
-      for (index_t i = 0; i < count; ++i) to[i] = f(x[i], y[i]);
+      for (unsigned i = 0; i < whole; ++i) to[i] = f(x[i], y[i]);
     });
   }
 

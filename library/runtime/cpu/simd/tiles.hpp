@@ -44,10 +44,12 @@ class OuterProductTile {
   static constexpr int line = 64 / sizeof(Real), columns = Shape::vectors * Lanes;
   static constexpr int block_columns = Shape::block_row_bytes / sizeof(Real);
   static constexpr int a_stride = Shape::block_depth + line, b_stride = block_columns + line;
+  // Layers have 16 or 48 filters, which would leave half of such wide tiles empty.
+  static constexpr bool halves = Lanes == 16 && Shape::vectors == 2 && !Terms::integers;
 
  public:
   static constexpr Blocking blocking{.row_step = Shape::row_step,
-                                     .column_step = columns,
+                                     .column_step = halves ? Lanes : columns,
                                      .depth_step = Terms::depth_step,
                                      .rows = Shape::block_rows,
                                      .columns = block_columns,
@@ -66,51 +68,55 @@ class OuterProductTile {
         starts[row] = Terms::start(block.a + row * a_stride, block.depth);
       }
     }
-    for (index_t column = 0; column < block.columns; column += columns) {
-      run_column<Shape::rows>(block, starts, 0, column);
+    index_t column = 0;
+    for (; column + columns <= block.columns; column += columns)
+      run_column<Shape::rows, Shape::vectors>(block, starts, 0, column);
+    if constexpr (halves) {
+      if (column < block.columns) run_column<Shape::rows, 1>(block, starts, 0, column);
     }
   }
 
  private:
-  template <int Rows>
+  template <int Rows, int Vectors>
   static CK_INLINE void run_column(const PackedProduct<Real>& block, const Real* starts,
                                    index_t row, index_t column) {
     for (; row + Rows <= block.rows; row += Rows) {
-      tile<Rows>(starts + row, block.a + row * a_stride, block.b + column,
-                 block.c + row * block.c_stride + column, block.c_stride, block.depth, block.add);
+      tile<Rows, Vectors>(starts + row, block.a + row * a_stride, block.b + column,
+                          block.c + row * block.c_stride + column, block.c_stride, block.depth,
+                          block.add);
     }
     if constexpr (Rows > Shape::row_step)
-      run_column<Rows - Shape::row_step>(block, starts, row, column);
+      run_column<Vectors == 1 ? Shape::row_step : Rows - Shape::row_step, Vectors>(block, starts,
+                                                                                   row, column);
   }
 
   // Not inlined, so that the loop has the registers to itself.
-  template <int Rows>
+  template <int Rows, int Vectors>
   [[gnu::noinline]] static void tile(const Real* starts, const Real* a, const Real* b, Real* c,
                                      offset_t c_stride, index_t depth, bool add) {
-    V sums[Rows][Shape::vectors];
+    V sums[Rows][Vectors];
     CK_UNROLL_FULLY
     for (int i = 0; i < Rows; ++i) {
       CK_UNROLL_FULLY
-      for (int j = 0; j < Shape::vectors; ++j) {
+      for (int j = 0; j < Vectors; ++j) {
         sums[i][j] = Terms::first(starts + i);
         if (j * Lanes % line == 0) __builtin_prefetch(c + i * c_stride + j * Lanes, 1);
       }
     }
     _Pragma("GCC unroll 4") for (const Real* end = a + depth; a != end; ++a, b += b_stride) {
-      V row[Shape::vectors];
+      V row[Vectors];
       CK_UNROLL_FULLY
-      for (int j = 0; j < Shape::vectors; ++j)
-        row[j] = Terms::factor(load<Real, Lanes>(b + j * Lanes));
+      for (int j = 0; j < Vectors; ++j) row[j] = Terms::factor(load<Real, Lanes>(b + j * Lanes));
       CK_UNROLL_FULLY
       for (int i = 0; i < Rows; ++i) {
         CK_UNROLL_FULLY
-        for (int j = 0; j < Shape::vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, row[j]);
+        for (int j = 0; j < Vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, row[j]);
       }
     }
     CK_UNROLL_FULLY
     for (int i = 0; i < Rows; ++i) {
       CK_UNROLL_FULLY
-      for (int j = 0; j < Shape::vectors; ++j) {
+      for (int j = 0; j < Vectors; ++j) {
         Real* to = c + i * c_stride + j * Lanes;
         store<Lanes>(to, add ? Terms::total(load<Real, Lanes>(to), sums[i][j]) : sums[i][j]);
       }
