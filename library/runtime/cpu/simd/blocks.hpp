@@ -126,22 +126,20 @@ CK_INLINE bool read_vectors(const Copy<T, Real> copy) {
          });
 }
 
-// What masks do better than AVX2: rows that fill no vector, and writing every second element, as a
-// phase of a strided convolution does. False for any other copy.
+// What masks do better than AVX2: floats that fill no vector, and writing every second element, as
+// a phase of a strided convolution does. False for any other copy.
 template <class From, class To>
 CK_INLINE bool copy_masked([[maybe_unused]] const Copy<From, To> copy) {
 #ifdef __AVX512F__
-  if (copy.from.column_stride != 1) return false;
-  if constexpr (is_same<From, To>) {
-    if (copy.to.column_stride == 1 && copy.columns * sizeof(To) < 64) {
-      const __mmask64 mask = (1ull << copy.columns * sizeof(To)) - 1;
+  if constexpr (is_same<From, float>) {
+    if (copy.from.column_stride != 1) return false;
+    if (is_same<To, float> && copy.to.column_stride == 1 && copy.columns < 16) {
+      const __mmask16 mask = (1u << copy.columns) - 1;
       for (index_t row = 0; row < copy.rows; ++row)
-        _mm512_mask_storeu_epi8(copy.target(row, 0), mask,
-                                _mm512_maskz_loadu_epi8(mask, copy.source(row, 0)));
+        _mm512_mask_storeu_ps(copy.target(row, 0), mask,
+                              _mm512_maskz_loadu_ps(mask, copy.source(row, 0)));
       return true;
     }
-  }
-  if constexpr (is_same<From, float>) {
     if (copy.to.column_stride != 2) return false;
     constexpr int run = 32 / sizeof(To);
     for (index_t row = 0; row < copy.rows; ++row) {
@@ -229,7 +227,6 @@ void move_block(const Block<const void>& from, const Block<void>& to, index_t ro
       if (stride == 2 && along_rows<Bits, lanes>(copy, alternate)) return;
     }
   }
-  if (copy_masked(copy)) return;
   if constexpr (borrows)
     return avx2::loops.blocks.move[sizeof(Bits) - 1](from, to, rows, columns);
   else
