@@ -127,9 +127,9 @@ def row_cases(torch: Any, ck: Any) -> Iterator[Case]:
 
 def suits_the_cpu(problem: Any) -> bool:
     # PyTorch 2.13 writes past its memory in the weight gradient of such a first layer.
-    if problem.op == "conv_bwd_weight" and problem.layout == "channels_last":
-        if problem.channels <= 4 and max(problem.taps) == 1 < max(problem.stride):
-            return False
+    last = problem.op == "conv_bwd_weight" and problem.layout == "channels_last"
+    if last and problem.channels <= 4 and max(problem.taps) == 1 < max(problem.stride):
+        return False
     return problem.products <= MOST_PRODUCTS and problem.elements <= MOST_ELEMENTS
 
 

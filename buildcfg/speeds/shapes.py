@@ -163,6 +163,15 @@ def _product(dice: random.Random, dtype: str) -> Product:
     elif kind < 0.78:
         m, n = (length(dice.choice((4, 64, 64, 64)), 4096) for _ in "mn")
         return Product(m, n, tokens, "km_kn", dtype=dtype)
+    elif kind < 0.84:  # small windows, or a handful of features
+        m, n, k = (
+            _between(dice, 1 if dice.random() < 0.3 else 8, 80, dice.choice((1, 8))) for _ in "mnk"
+        )
+        if dice.random() < 0.3:
+            return Product(
+                dice.choice((m, tokens)), n, k, dice.choice((layout, "km_kn")), dtype=dtype
+            )
+        return Product(m, n, k, layout, _between(dice, 4, 32768), dtype=dtype)
     else:  # attention, by its two products
         keys = patches if dice.random() < 0.6 else _between(dice, 24, 2048, dice.choice((1, 32)))
         n, k = dice.sample((keys, _between(dice, 16, 128, 16)), 2)

@@ -22,7 +22,7 @@ def tiles(target, op, inputs, layout="", epilogue=None, among=None):
         and epilogue in (None, dict(instance.parameters).get("epilogue"))
     ]
     found = [instance for instance in found if instance.kind == found[0].kind]
-    return sorted(found, key=lambda instance: ("vector_bytes", 0) not in instance.parameters)
+    return sorted(found, key=lambda instance: not instance.takes_any_shape)
 
 
 def call(instance, target, shape="batch:1,m:64,n:64,k:64", **more):

@@ -59,8 +59,8 @@ class Instance(NamedTuple):
 
     @property
     def takes_any_shape(self) -> bool:
-        """Any size, strides and alignment."""
-        return ("vector_bytes", 0) in self.parameters
+        """Any size, strides and alignment, and so what other tiles fall back on."""
+        return ("vector_bytes", 0) in self.parameters and ("special", 1) not in self.parameters
 
     @property
     def kind(self) -> Kind:

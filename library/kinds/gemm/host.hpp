@@ -114,7 +114,7 @@ struct Gemm : KindOf<Problem> {
 
   // Launches differ only in alignment, and one step along each axis shows the worst.
   static Fit fit_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu) {
-    Fit verdict = Plan(problem.gemm, facts, gpu).fit();
+    Fit verdict = Plan(oriented(problem.gemm, facts, gpu), facts, gpu).fit();
     for (int axis = 0; !verdict.rejection && axis < problem.launches.rank; ++axis) {
       verdict = Plan(problem.moved(problem.gemm, axis, 1), facts, gpu).fit();
     }
@@ -128,7 +128,7 @@ struct Gemm : KindOf<Problem> {
   static void launch_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu,
                          Launcher& launcher) {
     const auto launch = [&](const GemmArguments& gemm) {
-      Plan(gemm, facts, gpu).launch(launcher);
+      Plan(oriented(gemm, facts, gpu), facts, gpu).launch(launcher);
       launcher.free_workspaces();
     };
     problem.for_each_launch(launch, problem.gemm);

@@ -10,12 +10,16 @@ using namespace host;
 
 inline constexpr const char* layout_names = "mk_kn,mk_nk,km_kn,km_nk";
 inline constexpr unsigned mk_layouts = 0b0011, kn_layouts = 0b0101;
+inline constexpr int mk_nk = 1;
 
 struct Facts : ProductFacts {
   int statistics;
+  bool turns;  // whether the kernel gives the transposed result for the transposed operands
 
   explicit Facts(const Record& record)
-      : ProductFacts(record), statistics(record.number("statistics")) {}
+      : ProductFacts(record),
+        statistics(record.number("statistics")),
+        turns(record.number("turns")) {}
 
   size_t argument_bytes() const {
     return tensor_copy ? sizeof(TensorMapGemmLaunch) : sizeof(GemmLaunch);
@@ -207,5 +211,14 @@ class Plan {
   Products products_;
   Fit refusal_;
 };
+
+// A tile stores a single column an element at a time, so that may be better made as a row.
+inline GemmArguments oriented(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu) {
+  if (gemm.n != 1 || !facts.turns || facts.layout != mk_nk || facts.a_bits != facts.b_bits)
+    return gemm;
+  const GemmArguments row = turned(gemm);
+  const Fit as_row = Plan(row, facts, gpu).fit(), as_given = Plan(gemm, facts, gpu).fit();
+  return !as_row.rejection && !as_given.rejection && as_row.cost < as_given.cost ? row : gemm;
+}
 
 }  // namespace ck::gemm_kind

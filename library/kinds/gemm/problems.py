@@ -80,6 +80,8 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         yield product(subject, 5 * half, tile.n + half, 3 * half, batch=(2,))
     if tile.splits:
         yield sized(5, 21, LONG_SUM * tile.k + 5, batch=(1 if small else 2,))
+    if subject.facts.get("turns") and layout == "mk_nk":
+        yield sized(3 * tile.n + 8, 1, tile.k, batch=(2,))  # a column, which may become a row
     if small:
         return
     yield sized(2 * tile.m, tile.n, 2 * tile.k, batch=(2,), variant=1)

@@ -10,7 +10,8 @@ template <class T, class Output>
 class DepthwiseWeights {
  public:
   static bool suits(const ConvArguments& conv) {
-    return conv.groups > 1 && offset_t(conv.in_channels) * conv.out_channels <= 4 && pixel_count(conv) > 0 && Terms{conv}.taps() <= 1024 &&
+    return conv.groups > 1 && offset_t(conv.in_channels) * conv.out_channels <= 4 &&
+           pixel_count(conv) > 0 && Terms{conv}.taps() <= 1024 &&
            double(reach(conv, 1, side(conv, 1))) * reach(conv, 2, side(conv, 2)) <= 1 << 14;
   }
 
