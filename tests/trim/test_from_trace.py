@@ -96,7 +96,7 @@ def test_any_workload_keeps_its_kinds_and_no_others(run, seed):
     for target in targets:
         possible = kinds & {instance.kind for instance in full(target).instances}
         assert {instance.kind for instance in kept[target]} == possible
-        assert {i.kind for i in kept[target] if ("vector_bytes", 0) in i.parameters} == possible
+        assert {i.kind for i in kept[target] if i.takes_any_shape} == possible
 
 
 def test_the_file_does_not_grow_with_the_shapes(run):
