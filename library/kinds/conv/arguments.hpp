@@ -24,6 +24,10 @@ struct ConvArguments {
   EpilogueScalars scalars;
 };
 
+constexpr offset_t volume(const index_t (&size)[3]) {
+  return offset_t(size[0]) * size[1] * size[2];
+}
+
 // The geometry of a dense convolution:
 //   result[n, pixel, column] = sum of image[n, pixel * step + tap * dilation + origin, channel]
 //                                     * filter[column, channel, tap]

@@ -119,8 +119,7 @@ class Depthwise {
     const index_t summed = conv_.in_channels, made = conv_.out_channels;
     const index_t plane = start_of(d.count, 0, 0);  // of one channel of a group
     for (index_t term = 0; term < taps_ * summed; ++term) {
-      TermRun run = Terms{conv_, false}.run({0, taps_}, term % taps_);
-      run.channel = term / taps_;
+      const TermRun run = Terms{conv_, false}.run({0, taps_ * summed}, term);
       const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
       tables.taps[term] = {run.channel * plane + start_of(z.strand, y.strand, x.strand) +
                                y.shift * line + x.shift * pitch(),
@@ -138,17 +137,13 @@ class Depthwise {
       const auto z = d.inside(layer % d.count), y = h.inside(index / w.count % h.count),
                  x = w.inside(index % w.count);
       const index_t rows = z.count && x.count ? y.count : 0, start = index * h.length * line;
-      // All around the box. Between its rows, the end of one and the start of the next are one run.
-      const index_t first = start + (rows ? y.begin * line + x.begin * pitch() : 0),
-                    inside = x.count * pitch();
-      const index_t last = rows ? first + (rows - 1) * line + inside : first;
-      clear(context, Block<Real>{scratch.patch + start, 0, 1}, 1, first - start);
-      clear(context, Block<Real>{scratch.patch + last, 0, 1}, 1, start + h.length * line - last);
+      const index_t first = rows ? y.begin * line + x.begin * pitch() : 0;
+      clear_around(context, scratch.patch + start, h.length * line, first, line, rows,
+                   x.count * pitch());
       if (rows == 0) continue;
-      clear(context, Block<Real>{scratch.patch + first + inside, line, 1}, rows - 1, line - inside);
       tables.boxes[boxes++] = {layer / d.count * stride[1] + z.position * stride[2] +
                                    y.position * stride[3] + x.position * stride[4],
-                               first, y.begin, rows, x.count};
+                               start + first, y.begin, rows, x.count};
     }
 
     const T* image = static_cast<const T*>(conv_.input.data) + item.plane / size[0] * stride[0] +

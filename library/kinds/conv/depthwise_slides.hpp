@@ -79,8 +79,6 @@ class DepthwiseSlides {
   using Real = real_t<T>;
   static constexpr index_t vector = 16, least_channels = SlidingSums<Real>::least_columns;
 
-  static offset_t volume(const index_t* size) { return offset_t(size[0]) * size[1] * size[2]; }
-
   template <class Element>
   auto loop() const {
     return routines<T>(kernel_.context).sum_slides[int(storage_of<Element>())];
@@ -108,7 +106,7 @@ class DepthwiseSlides {
 
   // Some channels of one image, in scratch memory whose pixels are `pitch` apart.
   void run_planes(index_t image, Range own, index_t pitch, Real* x) const {
-    const index_t *size = conv_.input_size, *made = conv_.output_size;
+    const auto &size = conv_.input_size, &made = conv_.output_size;
     const auto inputs = index_t(volume(size)), pixels = index_t(volume(made));
     Real* const sums = x + inputs * pitch;
     Real* const turned = sums + pixels * pitch;

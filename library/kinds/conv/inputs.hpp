@@ -59,8 +59,6 @@ struct Facts : ProductFacts {
   }
 };
 
-inline offset_t volume(const index_t (&size)[3]) { return offset_t(size[0]) * size[1] * size[2]; }
-
 // Whether a group's channels are contiguous runs of whole vectors of `width`, from an address
 // aligned to `bytes`.
 inline bool in_vectors(const ConvOperand& operand, index_t channels, int width,

@@ -169,6 +169,17 @@ CK_INLINE void for_each_inside(const ConvArguments& conv, const index_t (&tap)[3
   }
 }
 
+// Clears a patch of `size` elements but for a box: `rows` runs of `length`, from `first` on and
+// `line` apart. Between its rows, the end of one and the start of the next are one run.
+template <class Real>
+void clear_around(const Context& context, Real* patch, index_t size, index_t first, index_t line,
+                  index_t rows, index_t length) {
+  const index_t last = rows ? first + (rows - 1) * line + length : first;
+  clear(context, Block<Real>{patch, 0, 1}, 1, first);
+  clear(context, Block<Real>{patch + first + length, line, 1}, rows - 1, line - length);
+  clear(context, Block<Real>{patch + last, 0, 1}, 1, size - last);
+}
+
 // With few channels, a tap is too short a copy. But a row of the filter meets one run of the input,
 // if that is dense.
 CK_INLINE bool has_dense_rows(const Terms& order) {

@@ -141,14 +141,9 @@ class DepthwiseWeights {
       const Inside h = inside(1, rows), w = inside(2, columns);
       const bool padded =
           h.count < reach(conv_, 1, rows.count) || w.count < reach(conv_, 2, columns.count);
-      const index_t start = h.to * line_ + w.to * channels_, filled = w.count * channels_;
-      if (padded && (nth == first || bands_ > 1)) {
-        // Between two rows, the end of one and the start of the next are one run.
-        const index_t last = start + (h.count ? (h.count - 1) * line_ + filled : 0);
-        clear(context_, Block<Real>{patch, 0, 1}, 1, start);
-        clear(context_, Block<Real>{patch + start + filled, line_, 1}, h.count - 1, line_ - filled);
-        clear(context_, Block<Real>{patch + last, 0, 1}, 1, patch_ - last);
-      }
+      const index_t start = h.to * line_ + w.to * channels_;
+      if (padded && (nth == first || bands_ > 1))
+        clear_around(context_, patch, patch_, start, line_, h.count, w.count * channels_);
       const PixelRun corner{
           index_t(plane / size[0]),
           {index_t(plane % size[0]), index_t(rows.first), index_t(columns.first)}};
