@@ -21,12 +21,12 @@ add_subdirectory(cpu)
 
 ck_bundle(ck_kernels calls
   calls/call.cpp calls/memory_rules.cpp calls/parameters.cpp calls/shapes.cpp calls/signatures.cpp
-  calls/steps.cpp description.cpp dispatch.cpp execute.cpp known_calls.cpp trace.cpp tuning.cpp
-  api/numbered_calls.cpp api/requests.cpp)
+  calls/steps.cpp execute.cpp known_calls.cpp api/numbered_calls.cpp api/requests.cpp)
 ck_bundle(ck_kernels devices
   error.cpp records.cpp ops/declaration.cpp ops/lookup.cpp packs/instance.cpp packs/matching.cpp
   packs/pack.cpp packs/registry.cpp packs/unit.cpp drivers/cuda.cpp drivers/hip.cpp
-  drivers/library.cpp device.cpp loading.cpp api/devices.cpp api/packs.cpp)
+  drivers/library.cpp description.cpp device.cpp dispatch.cpp loading.cpp trace.cpp tuning.cpp
+  api/devices.cpp api/packs.cpp)
 # What buildcfg makes of the library's kinds and ops, whatever the selection.
 target_sources(ck_kernels PRIVATE
   "${CK_GENERATED_DIR}/runtime/kinds.cpp" "${CK_GENERATED_DIR}/runtime/declared_ops.cpp")
