@@ -146,20 +146,20 @@ def _side(dice: random.Random, least: float, most: float) -> int:
 def _product(dice: random.Random, dtype: str) -> Product:
     def length(least: int, most: int) -> int:
         return _between(
-            dice, least, most, dice.choices((128, 32, 8, 4, 1), (24, 10, 4, odd, odd))[0]
+            dice, least, most, dice.choices((128, 32, 8, 4, 2, 1), (24, 10, 4, odd, odd, odd))[0]
         )
 
-    odd, kind = dice.choice((0, 0, 3)), dice.random()
+    odd, kind = dice.choice((0, 0, 0, 3, 20)), dice.random()
     layout = dice.choice(("mk_nk", "mk_nk", "mk_kn"))
-    patches = _side(dice, 6, 32) ** 2 + (dice.random() < 0.3)
+    patches = _side(dice, 6, 32) ** 2 + dice.choices((0, 1, 2), (14, 5, 1))[0]
     tokens = patches * _batch(dice) if dice.random() < 0.6 else length(64, 65536)
     if kind < 0.17:
-        m, n, k = _between(dice, 1, 128), length(256, 262144), length(256, 16384)
+        m, n, k = _between(dice, 0.7, 128), length(256, 262144), length(256, 16384)
     elif kind < 0.5:
         m, (n, k) = tokens, (length(64, dice.choice((3072, 16384))) for _ in "nk")
     elif kind < 0.58:  # a head, a router or an adapter
         few = _between(dice, 1, 128, dice.choice((1, 8)))
-        m, (n, k) = _between(dice, 1, 16384), dice.sample((few, length(256, 8192)), 2)
+        m, (n, k) = _between(dice, 1, 262144), dice.sample((few, length(32, 8192)), 2)
     elif kind < 0.78:
         m, n = (length(dice.choice((4, 64, 64, 64)), 4096) for _ in "mn")
         return Product(m, n, tokens, "km_kn", dtype=dtype)
@@ -175,7 +175,7 @@ def _product(dice: random.Random, dtype: str) -> Product:
     else:  # attention, by its two products
         keys = patches if dice.random() < 0.6 else _between(dice, 24, 2048, dice.choice((1, 32)))
         n, k = dice.sample((keys, _between(dice, 16, 128, 16)), 2)
-        m = dice.choices((keys, _between(dice, 1, 8), _between(dice, 24, 2048)), (6, 1, 2))[0]
+        m = dice.choices((keys, _between(dice, 0.5, 8), _between(dice, 24, 2048)), (6, 2, 2))[0]
         return Product(m, n, k, layout, _between(dice, 4, 8192), dtype=dtype)
     return Product(m, n, k, layout, dtype=dtype)
 
@@ -209,6 +209,8 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
     elif groups == taps == 1 and dice.random() < 0.06:  # behind a global pool
         size, layout = 1, "channels_last"
     layer = Convolution(channels, filters, size, taps, stride, groups)
+    if size > 1 and dice.random() < (0.2 if channels < 8 else 0.04):  # sound, or text
+        layer = layer._replace(size=(size * size,), taps=dice.choice((taps, taps, taps + 3)))
     return layer._replace(batch=_batch(dice), op=op, layout=layout, dtype=dtype)
 
 

@@ -31,7 +31,9 @@ class RoundedStore {
       CK_UNROLL
       for (int i = 0; i < Slab::pieces_n; ++i) {
         const index_t column = tile.column + i * columns + 2 * arch::lane_index();
-        pairs[i] = arch::load_global_ahead<unsigned>(to.d0.data + column, column < end);
+        pairs[i] = to.d0.column_stride == 0
+                       ? arch::load_global_ahead<unsigned short>(to.d0.data, column < end)
+                       : arch::load_global_ahead<unsigned>(to.d0.data + column, column < end);
       }
     }
     return pairs;
@@ -69,10 +71,11 @@ class RoundedStore {
   }
 
  private:
-  // One row of aligned pairs.
+  // One row of aligned pairs, or one value, as that of a column which is made as a row.
   static CK_INLINE bool is_bias(const Destination& to) {
-    return to.d0.repeats_row() && to.d0.column_stride == 1 &&
-           ((unsigned long long)to.d0.data / 2 | to.columns) % 2 == 0;
+    const bool pairs =
+        to.d0.column_stride == 1 && ((unsigned long long)to.d0.data / 2 | to.columns) % 2 == 0;
+    return to.d0.repeats_row() && (pairs || to.d0.column_stride == 0);
   }
 
   // The usual case takes a quarter of the instructions this way.
@@ -109,10 +112,11 @@ class RoundedStore {
       if (to.only_rounds()) {
         each([](Vector<float, 2> sums, int) CK_ALWAYS_INLINE { return rounded(sums); });
       } else {
+        const unsigned own = bias[first / columns] * (to.d0.column_stride == 0 ? 0x10001 : 1);
         Vector<T, 2> pairs[chunks];
         CK_UNROLL
         for (int j = 0; j < chunks; ++j) {
-          pairs[j] = bit_cast<Vector<T, 2>>(arch::shuffle(bias[first / columns], 4 * j + lane % 4));
+          pairs[j] = bit_cast<Vector<T, 2>>(arch::shuffle(own, 4 * j + lane % 4));
         }
         each([&](Vector<float, 2> sums, int j)
                  CK_ALWAYS_INLINE { return bit_cast<unsigned>(to.apply(sums, {pairs[j], {}})); });

@@ -170,4 +170,10 @@ CK_INLINE constexpr index_t reach_back(const Window& window, const WindowExtent&
   return max(-window.dilation[axis], 0) * index_t(extent.taps[axis].value - 1);
 }
 
+// The pixels that the tensor copy engine takes at once. It is slow to fill in those that are
+// missing.
+CK_INLINE constexpr index_t window_box(const WindowExtent& extent, index_t tile_rows) {
+  return min(max(extent.pixel_count, 1), tile_rows);
+}
+
 }  // namespace ck

@@ -16,6 +16,8 @@ class FoldPlan {
       return;
     }
     for (offset_t terms = conv.in_channels; first_axis_ > 0; --first_axis_) {
+      // Without a stride, more taps only swell the copy. The engine alone gains by whole lines.
+      if (terms >= width && conv.stride[first_axis_ - 1] == 1 && !facts.tensor_copy) break;
       if ((terms *= conv.filter_size[first_axis_ - 1]) > 8 * width) break;
       taps *= conv.filter_size[first_axis_ - 1];
     }

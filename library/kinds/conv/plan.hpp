@@ -113,10 +113,11 @@ class Plan {
           phase.strips = Divisor::of(ceil_div<index_t>(extent.pixels[2].value, facts_.items));
         product.tasks += rows * columns * matrices_ * schedule.parts;
         if (!facts_.tensor_copy) continue;
-        launcher.encode_tensor_map(
-            by_images_ ? image_.plane_map(facts_, facts_.step())
-                       : image_.window_map(facts_, product.window, extent, facts_.tile_m),
-            record.images + i);
+        launcher.encode_tensor_map(by_images_
+                                       ? image_.plane_map(facts_, facts_.step())
+                                       : image_.window_map(facts_, product.window, extent,
+                                                           window_box(extent, facts_.tile_m)),
+                                   record.images + i);
       }
       product.mixed_log2 = mixes(product, count) ? ceil_log2(count) : 0;
       facts_.tensor_copy ? run(record) : run(product);

@@ -31,7 +31,8 @@ struct ResidentConvolution {
   using Tasks = ConvTasks<P, Forward, true>;
 
   static CK_INLINE int stage_bytes(const Launch& launch, const ConvTask& task) {
-    const int image = tile::ReadsPlanes<P> ? pixels(launch, task).bytes() : P::tile_m * P::k_bytes;
+    const index_t box = window_box(launch.product.phases[task.phase].extent, P::tile_m);
+    const int image = tile::ReadsPlanes<P> ? pixels(launch, task).bytes() : box * P::k_bytes;
     return image + filters(launch, task).bytes();
   }
 

@@ -29,7 +29,9 @@ class WeightPlan {
         facts_(facts),
         gpu_(gpu),
         fold_(conv, facts),
-        merged_(with_merged_groups(fold_.folded(), chunk_elements(facts.a_bits))),
+        by_channels_(goes_by_channels()),
+        merged_(by_channels_ ? with_channels_as_groups(conv)
+                             : with_merged_groups(fold_.folded(), chunk_elements(facts.a_bits))),
         image_(Input::x(merged_)),
         gradient_(Input::dy(merged_)),
         summed_(round_up(merged_.in_channels, facts.planes ? 1 : facts.channel_step())),
@@ -37,8 +39,9 @@ class WeightPlan {
         plane_(round_up(volume(conv.output_size),
                         facts.planes && facts.tensor_copy ? facts.step() : 1)) {
     const offset_t taps = volume(conv.filter_size), terms = summed_ * volume(merged_.filter_size);
-    const bool plain = merged_.groups == conv.groups && fold_.taps == 1 &&
-                       (summed_ == conv.in_channels || taps == 1) && in_dense_filters(conv, true);
+    const bool plain = by_channels_ ||
+                       (merged_.groups == conv.groups && fold_.taps == 1 &&
+                        (summed_ == conv.in_channels || taps == 1) && in_dense_filters(conv, true));
     const double weights = Input::w(conv).bytes(8);
     const auto fits = [&](int width) {
       return plain && chunk_aligned(conv.weight.data) &&
@@ -46,7 +49,7 @@ class WeightPlan {
     };
     products_ = {merged_.groups,
                  merged_.out_channels,
-                 index_t(plain ? conv.in_channels * taps : terms),
+                 index_t(plain ? merged_.in_channels * taps : terms),
                  index_t(conv.batch * plane_),
                  image_.bytes(facts.a_bits) + gradient_.bytes(facts.a_bits) +
                      weights * facts.output_bits / 8,
@@ -99,6 +102,8 @@ class WeightPlan {
                    : WeightGather{},
                {},
                folding};
+    if (by_channels_)
+      product.gradient.group_stride = 0, product.weight.group_stride = conv_.weight.stride[1];
     const auto run = [&](const auto& arguments) {
       fold_.launch(launcher, arguments, product.folding);
       repacker.launch(arguments, product.repacking);
@@ -123,6 +128,20 @@ class WeightPlan {
   }
 
  private:
+  // Channels-first weights are a product's matrix only channel by channel. That saves a short sum
+  // the launch that gathers them, while each tile still has a compute unit to itself.
+  bool goes_by_channels() const {
+    const offset_t tiles = facts_.tile_count(conv_.out_channels, volume(conv_.filter_size));
+    return facts_.vector_bytes == 0 && conv_.groups == 1 && !in_dense_filters(conv_, true) &&
+           in_dense_filters(conv_, false) && tiles * conv_.in_channels <= gpu_.compute_units &&
+           conv_.batch * volume(conv_.output_size) <= 4 * facts_.step();
+  }
+
+  static ConvArguments with_channels_as_groups(ConvArguments conv) {
+    conv.groups = conv.in_channels, conv.in_channels = 1;
+    return conv;
+  }
+
   // As many as make up 64 channels, and if possible whole chunks.
   static ConvArguments with_merged_groups(ConvArguments conv, int width) {
     index_t best = 1;
@@ -139,6 +158,7 @@ class WeightPlan {
   const Facts& facts_;
   const Gpu& gpu_;
   const FoldPlan fold_;
+  const bool by_channels_;
   const ConvArguments merged_;
   Input image_, gradient_;
   const index_t summed_;  // the terms of one tap

@@ -60,6 +60,13 @@ struct GemmLaunch {
   Repacking repacking;
 };
 
+// A workgroup has `width` results of the single rows of a batch, and `lanes` threads for each.
+struct VectorLaunch {
+  GemmArguments gemm;
+  Divisor batch_inner, columns, lanes, width;
+  bool along_k;  // the terms of b lie closer together than its columns
+};
+
 // The maps have the axes (contiguous, strided, inner batch, outer batch).
 struct TensorMapGemmLaunch {
   EdgedMap a, b;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ck/host/axes.hpp"
-#include "kinds/gemm/plan.hpp"
+#include "kinds/gemm/vector_plan.hpp"
 
 namespace ck::gemm_kind {
 
@@ -45,6 +45,19 @@ inline float* statistic(const Call& call, int slot) {
     call.reject(slot, "has stride %ld, but must be contiguous", values.strides[0]);
   }
   return static_cast<float*>(values.data);
+}
+
+inline auto with_plan(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu,
+                      const auto& use) {
+  if (facts.of_vectors()) return use(VectorPlan(gemm, facts, gpu));
+  // A tile stores a single column an element at a time, so that may be better made as a row.
+  const Plan given(gemm, facts, gpu);
+  if (gemm.n != 1 || !facts.turns || facts.layout != mk_nk || facts.a_bits != facts.b_bits ||
+      given.fit().rejection) {
+    return use(given);
+  }
+  const Plan row(turned(gemm), facts, gpu);
+  return use(!row.fit().rejection && row.fit().cost < given.fit().cost ? row : given);
 }
 
 struct Gemm : KindOf<Problem> {
@@ -114,9 +127,10 @@ struct Gemm : KindOf<Problem> {
 
   // Launches differ only in alignment, and one step along each axis shows the worst.
   static Fit fit_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu) {
-    Fit verdict = Plan(oriented(problem.gemm, facts, gpu), facts, gpu).fit();
+    const auto fit = [](const auto& plan) { return plan.fit(); };
+    Fit verdict = with_plan(problem.gemm, facts, gpu, fit);
     for (int axis = 0; !verdict.rejection && axis < problem.launches.rank; ++axis) {
-      verdict = Plan(problem.moved(problem.gemm, axis, 1), facts, gpu).fit();
+      verdict = with_plan(problem.moved(problem.gemm, axis, 1), facts, gpu, fit);
     }
     return verdict;
   }
@@ -128,7 +142,7 @@ struct Gemm : KindOf<Problem> {
   static void launch_gpu(const Problem& problem, const Facts& facts, const Gpu& gpu,
                          Launcher& launcher) {
     const auto launch = [&](const GemmArguments& gemm) {
-      Plan(oriented(gemm, facts, gpu), facts, gpu).launch(launcher);
+      with_plan(gemm, facts, gpu, [&](const auto& plan) { plan.launch(launcher); });
       launcher.free_workspaces();
     };
     problem.for_each_launch(launch, problem.gemm);

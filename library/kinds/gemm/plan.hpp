@@ -13,15 +13,24 @@ inline constexpr unsigned mk_layouts = 0b0011, kn_layouts = 0b0101;
 inline constexpr int mk_nk = 1;
 
 struct Facts : ProductFacts {
-  int statistics;
+  int statistics, items;
   bool turns;  // whether the kernel gives the transposed result for the transposed operands
 
   explicit Facts(const Record& record)
       : ProductFacts(record),
         statistics(record.number("statistics")),
-        turns(record.number("turns")) {}
+        items(record.number("items")),
+        turns(record.number("turns")) {
+    if (of_vectors() && costs.start == 0) costs = Costs::guessed(threads * items / 6.0, threads);
+  }
+
+  bool of_vectors() const { return vector_bytes == 1; }
+
+  // Whether it has the store of ck/tile/rounded_store.hpp, which takes D operands at any strides.
+  bool stores_rounded() const { return tensor_copy && output_bits == 16 && !statistics; }
 
   size_t argument_bytes() const {
+    if (of_vectors()) return sizeof(VectorLaunch);
     return tensor_copy ? sizeof(TensorMapGemmLaunch) : sizeof(GemmLaunch);
   }
 };
@@ -32,6 +41,14 @@ inline bool starts_aligned(const MatrixOperand& operand, offset_t line_stride, i
   return aligned_to(operand.data, bytes) &&
          (line_stride | operand.outer_stride | operand.inner_stride) % width == 0;
 }
+
+// For loads of 4, 8 and 16 bytes.
+#define CK_BY_SIZE(before, after) {before "4" after, before "8" after, before "16" after}
+inline constexpr const char* unaligned[] =
+    CK_BY_SIZE("'s address or a stride is not a multiple of ", " bytes");
+inline constexpr const char* uneven[] =
+    CK_BY_SIZE("'s contiguous axis is not a multiple of ", " bytes long");
+#undef CK_BY_SIZE
 
 // An input as lines along the axis that the instance's layout takes to be contiguous.
 struct Factor {
@@ -83,17 +100,11 @@ struct Factor {
     const Lines all = lines(gemm);
     const offset_t line_stride = all.axes[2].stride;
     const int width = facts.vector(bits);
-    const bool halves = facts.vector_bytes < chunk_bytes;
     if (all.element_stride != 1) return " is not contiguous along its layout's axis";
-    if (!starts_aligned(gemm.*member, line_stride, width, facts.vector_bytes)) {
-      return halves ? "'s address or a stride is not a multiple of 8 bytes"
-                    : "'s address or a stride is not a multiple of 16 bytes";
-    }
-    if (!facts.tensor_copy) {
-      return length % width == 0 ? nullptr
-             : halves            ? "'s contiguous axis is not a multiple of 8 bytes long"
-                                 : "'s contiguous axis is not a multiple of 16 bytes long";
-    }
+    const int size = ceil_log2(facts.vector_bytes) - 2;
+    if (!starts_aligned(gemm.*member, line_stride, width, facts.vector_bytes))
+      return unaligned[size];
+    if (!facts.tensor_copy) return length % width == 0 ? nullptr : uneven[size];
     for (const Lines::Axis& axis : all.axes) {
       if (axis.stride < 0 || axis.stride >= (8ll << 40) / bits) {
         return " has a stride that is negative, or 2^40 bytes or more";
@@ -140,8 +151,8 @@ class Plan {
     products_ = {gemm.batch, gemm.m, gemm.n,        gemm.k,
                  0,          {},     output_runs(), facts.splits && !facts.statistics};
     products_.bytes = double(gemm.batch) * gemm.m * gemm.n * facts.output_bits / 8;
-    if (facts.vector_bytes && gemm.k == 0) refusal_ = rejected("k is zero");
-    for (int i = 0; i < 2 && !refusal_.rejection; ++i) {
+    if (facts.vector_bytes && gemm.k == 0) schedule_.fit = rejected("k is zero");
+    for (int i = 0; i < 2 && !schedule_.fit.rejection; ++i) {
       const Factor& factor = factors_[i];
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();
@@ -149,23 +160,23 @@ class Plan {
       const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
       repacked_[i] = why && facts.repacks;
       if (repacked_[i]) why = add_copy(products_.copies, lines);
-      if (why) refusal_ = rejected(why, factor.name);
+      if (why) schedule_.fit = rejected(why, factor.name);
       const offset_t length = repacked_[i] ? lines.padded_length() : lines.length;
       products_.count_input(i, bytes, length, repacked_[i] ? length : lines.axes[2].stride,
                             factor.bits);
     }
+    if (!schedule_.fit.rejection) schedule_ = facts.schedule(products_, gpu);
   }
 
-  Fit fit() const { return refusal_.rejection ? refusal_ : facts_.schedule(products_, gpu_).fit; }
+  Fit fit() const { return schedule_.fit; }
 
   void launch(Launcher& launcher) const {
-    const Schedule schedule = facts_.schedule(products_, gpu_);
     TensorMapGemmLaunch record;
     GemmLaunch& product = record.product;
     product = {gemm_,
                facts_.tile_grid(gemm_.m, gemm_.n),
                Divisor::of(gemm_.batch_inner),
-               index_t(facts_.tile_count(gemm_.m, gemm_.n) * gemm_.batch * schedule.parts),
+               index_t(facts_.tile_count(gemm_.m, gemm_.n) * gemm_.batch * schedule_.parts),
                products_.output_runs,
                {},
                {}};
@@ -177,7 +188,7 @@ class Plan {
       repacker.launch(arguments, product.repacking);
       const Grid grid = facts_.grid(product.tasks, products_, gpu_);
       if (!facts_.statistics) {
-        return facts_.launch(launcher, grid, arguments, product.split, products_, schedule);
+        return facts_.launch(launcher, grid, arguments, product.split, products_, schedule_);
       }
       const index_t parts = ceil_div(gemm_.n, least_statistics_columns);
       product.split.partials = {launcher.workspace(2 * sizeof(float) * gemm_.m * parts), gemm_.m, 0,
@@ -199,7 +210,8 @@ class Plan {
         return !operand.data ||
                (operand.column_stride == 1 && starts_aligned(operand, operand.row_stride, width));
       };
-      return fits(gemm_.e) && fits(gemm_.d0) && fits(gemm_.d1) && gemm_.n % width == 0;
+      return fits(gemm_.e) && gemm_.n % width == 0 &&
+             (facts_.stores_rounded() || (fits(gemm_.d0) && fits(gemm_.d1)));
     });
   }
 
@@ -209,16 +221,7 @@ class Plan {
   const Factor factors_[2];
   bool repacked_[2] = {};
   Products products_;
-  Fit refusal_;
+  Schedule schedule_{};
 };
-
-// A tile stores a single column an element at a time, so that may be better made as a row.
-inline GemmArguments oriented(const GemmArguments& gemm, const Facts& facts, const Gpu& gpu) {
-  if (gemm.n != 1 || !facts.turns || facts.layout != mk_nk || facts.a_bits != facts.b_bits)
-    return gemm;
-  const GemmArguments row = turned(gemm);
-  const Fit as_row = Plan(row, facts, gpu).fit(), as_given = Plan(gemm, facts, gpu).fit();
-  return !as_row.rejection && !as_given.rejection && as_row.cost < as_given.cost ? row : gemm;
-}
 
 }  // namespace ck::gemm_kind

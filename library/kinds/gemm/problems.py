@@ -61,7 +61,20 @@ def product(
     )
 
 
+def _of_vectors(subject: Subject, small: bool) -> Iterator[Problem]:
+    yield product(subject, 1, 37, 75, RAGGED, RAGGED, batch=(2, 2))
+    yield product(subject, 261, 1, 5, SCATTERED, SCATTERED, batch=(2,), variant=1)
+    yield product(subject, 1, 3, 2100, batch=(2,), variant=2)
+    if not small:
+        yield product(subject, 1, 1, 70001, batch=(1,))
+        yield product(subject, 70001, 1, 21, batch=(5,), variant=1)
+        yield product(subject, 1, 1027, 1100, batch=(3,), variant=2)
+
+
 def problems(subject: Subject, small: bool) -> Iterator[Problem]:
+    if subject.facts.get("vector_bytes") == 1:
+        yield from _of_vectors(subject, small)
+        return
     tile, layout = Tile(subject), subject.instance.layout
     contiguous = layout[1:2] + layout[4:]
 
@@ -105,6 +118,11 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
     for batch, m, n, k in itertools.product((1, 96), (128, 1024), (64, 768, 3072), (64, 4096)):
         yield product(subject, m, n, k, storage, batch=(batch,))
     yield product(subject, 196, 196, 196, storage, batch=(96,))
+    yield product(subject, 198, 64, 198, storage, batch=(768,))
+    for m, n, k in ((8, 50257, 768), (30, 6194, 14354), (23328, 2, 128), (1, 18118, 129)):
+        yield product(subject, m, n, k, storage, batch=(1,))
+    for batch, n, k in ((96, 32, 197), (23827, 8, 38), (96, 3, 401)):
+        yield product(subject, 1, n, k, storage, batch=(batch,))
     yield product(subject, 2**17, 16, 2**14, storage, batch=(1,))  # too large to repack
 
 

@@ -5,6 +5,7 @@
 #include "ck/tile/repack.hpp"
 #include "ck/tile/wave_product.hpp"
 #include "statistics.hpp"
+#include "vector.hpp"
 
 namespace ck::ops {
 
@@ -14,11 +15,7 @@ concept HasStatistics = P::statistics != 0;
 // All of a matrix product but its tile loop.
 template <class P, class Product>
 struct GemmTasks {
-  using Epilogue = typename P::epilogue;
-  using Output = typename P::output;
   using Sum = typename Product::Unit::Sum;
-  using D0 = const typename Epilogue::template d0_type<Output>;
-  using D1 = const typename Epilogue::template d1_type<Output>;
   static constexpr bool splits = tile::Splits<P> && !HasStatistics<P>;
 
   static CK_INLINE bool is_side_job(const GemmLaunch& launch) {
@@ -58,17 +55,7 @@ struct GemmTasks {
   }
 
   static CK_INLINE auto destination(const GemmLaunch& launch, index_t matrix) {
-    const GemmArguments& gemm = launch.gemm;
-    const auto [outer, inner] = launch.batch_inner.divide(matrix);
-    return tile::Destination<Epilogue, Output, MatrixView<Output>, MatrixView<D0>, MatrixView<D1>>{
-        .e = gemm.e.matrix<Output>(outer, inner),
-        .d0 = gemm.d0.matrix<D0>(outer, inner),
-        .d1 = gemm.d1.matrix<D1>(outer, inner),
-        .rows = gemm.m,
-        .columns = gemm.n,
-        .scalars = gemm.scalars,
-        .runs = launch.output_runs,
-        .down_first = gemm.e.row_stride == 1};
+    return gemm_destination<P>(launch.gemm, launch.batch_inner.divide(matrix), launch.output_runs);
   }
 
  private:
@@ -78,7 +65,7 @@ struct GemmTasks {
 };
 
 template <class P, template <class, bool, bool> class ProductOf = tile::WaveProduct>
-struct gemm : tile::TiledKernel<P> {
+struct TiledGemm : tile::TiledKernel<P> {
   using Launch = GemmLaunch;
   using Layout = typename P::layout;
   using Product = ProductOf<P, Layout::a_along_k, Layout::b_along_k>;
@@ -91,14 +78,17 @@ struct gemm : tile::TiledKernel<P> {
     const GemmArguments& problem = launch.gemm;
     const tile::Task task = Tasks::task(launch, arch::block_index());
     const auto [outer, inner] = launch.batch_inner.divide(task.matrix);
-    const tile::MatrixSource<A, gemm::wide, Layout::a_along_k> a{
+    const tile::MatrixSource<A, TiledGemm::wide, Layout::a_along_k> a{
         problem.a.matrix<const A>(outer, inner), problem.m};
-    const tile::MatrixSource<B, gemm::wide, Layout::b_along_k> b{
+    const tile::MatrixSource<B, TiledGemm::wide, Layout::b_along_k> b{
         problem.b.matrix<const B>(outer, inner).transposed(), problem.n};
     Product product;
     tile::accumulate<P>(product, shared, a, b, task.corner, task.begin, task.end);
     Tasks::template store<1>(arch::reread(launch), task, product, shared);
   }
 };
+
+template <class P>
+using gemm = conditional_t<P::vector_bytes == 1, VectorProduct<P>, TiledGemm<P>>;
 
 }  // namespace ck::ops

@@ -77,7 +77,7 @@ struct ResidentGemm {
 };
 
 template <class P>
-using gemm_wgmma = conditional_t<tile::GathersItself<P>, gemm<P, tile::GatheredProduct>,
+using gemm_wgmma = conditional_t<tile::GathersItself<P>, TiledGemm<P, tile::GatheredProduct>,
                                  tile::ResidentKernel<P, ResidentGemm<P>>>;
 
 }  // namespace ck::ops
