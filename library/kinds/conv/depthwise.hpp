@@ -1,7 +1,7 @@
 // Convolution with one channel in each group. As a product it would use one lane of each vector and
 // pack every element once for each tap. So a patch of the input is copied once, with its padding,
-// and each tap is an offset into that copy. Channels-first groups may have a few channels and
-// filters, which then share the patches.
+// and each tap is an offset into that copy. A group may have a few channels and filters,
+// which then share the patches.
 #pragma once
 
 #include "kinds/conv/strands.hpp"
@@ -15,7 +15,7 @@ class Depthwise {
  public:
   static bool suits(const Terms& order) {
     const ConvArguments& conv = order.conv;
-    const index_t most = channels_last || conv.groups == 1 ? 1 : 4;
+    const index_t most = conv.groups == 1 ? 1 : widest;
     return conv.in_channels > 0 && max(conv.in_channels, conv.out_channels) <= most &&
            order.count() <= max_taps && (!channels_last || conv.groups >= 8);
   }
@@ -24,7 +24,7 @@ class Depthwise {
       : kernel_(kernel),
         conv_(kernel.conv),
         taps_(kernel.order.taps()),
-        channels_(channels_last ? even_part(conv_.groups, 192, vector) : 1),
+        channels_(channels_last ? even_part(conv_.groups, 192 / conv_.in_channels, vector) : 1),
         height_(min(conv_.output_size[1], 256)),
         width_(min(conv_.output_size[2], 512)) {
     // The pixels of a patch are a range: whole rows, or a part of one.
@@ -43,7 +43,7 @@ class Depthwise {
     const offset_t blocks = ceil_div(conv_.groups, channels_), across = ceil_div(size[2], width_);
     const offset_t down = ceil_div(size[1], height_), planes = offset_t(conv_.batch) * size[0];
     const offset_t sums =
-        round_up((channels_last ? 1 : height_) * width_ * filters() + vector, vector);
+        round_up((channels_last ? 1 : height_) * width_ * max(filters(), pitch()) + vector, vector);
     const offset_t patch = round_up(patch_size() + vector, vector);
     const offset_t reals = 2 * sums + patch + taps_ * conv_.in_channels * filters() + vector;
     for_each_item(context, planes * down * across * blocks,
@@ -64,7 +64,7 @@ class Depthwise {
   using Real = real_t<T>;
   static constexpr bool channels_last = Kernel::channels_last;
   // A float holds the sum of this many int8 products exactly.
-  static constexpr index_t max_taps = 1024, vector = 16;
+  static constexpr index_t max_taps = 1024, vector = 16, widest = 4;
 
   struct Item {
     offset_t plane;  // (n, d)
@@ -83,7 +83,7 @@ class Depthwise {
   };
 
   struct Scratch {
-    Real *sums, *integers, *patch, *weights;
+    Real *sums, *spare, *patch, *weights;
   };
 
   static index_t even_part(index_t size, index_t most, index_t step) {
@@ -92,8 +92,9 @@ class Depthwise {
 
   index_t filters() const { return channels_ * conv_.out_channels; }  // of an item
 
-  // A patch of channels-first images is of one group.
-  index_t pitch() const { return channels_last ? channels_ : 1; }
+  // A patch of channels-first images is of one group, with a layer for each of its channels.
+  index_t pitch() const { return channels_last ? channels_ * conv_.in_channels : 1; }
+  index_t layers() const { return channels_last ? 1 : conv_.in_channels; }
 
   offset_t patch_size() const {
     // Fewer outputs may have more strands, but never more than this.
@@ -103,7 +104,7 @@ class Depthwise {
     };
     return max<offset_t>(conv_.filter_size[0] * most(1, height_) * most(2, width_),
                          height_ * width_) *
-           pitch() * conv_.in_channels;
+           pitch() * layers();
   }
 
   void run_item(const Item& item, Tables& tables, const Scratch& scratch) const {
@@ -123,16 +124,20 @@ class Depthwise {
       const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
       tables.taps[term] = {run.channel * plane + start_of(z.strand, y.strand, x.strand) +
                                y.shift * line + x.shift * pitch(),
-                           term * filters()};
+                           term * (channels_last ? pitch() : filters())};
       const auto weights =
           weight_block<const T>(conv_.weight, item.channels.first * kernel_.group_stride, run);
-      copy(context, Block<const T>{weights.data, kernel_.group_stride, weights.row_stride},
-           Block<Real>{scratch.weights + term * filters(), made, 1}, channels, made);
+      const Block<Real> to =
+          channels_last ? Block<Real>{scratch.weights + term % taps_ * pitch() + run.channel,
+                                      summed, taps_ * pitch()}
+                        : Block<Real>{scratch.weights + term * filters(), made, 1};
+      copy(context, Block<const T>{weights.data, kernel_.group_stride, weights.row_stride}, to,
+           channels, made);
     }
 
     const offset_t* stride = conv_.input.stride;
     index_t boxes = 0;
-    for (index_t index = 0; index < summed * d.count * h.count * w.count; ++index) {
+    for (index_t index = 0; index < layers() * d.count * h.count * w.count; ++index) {
       const index_t layer = index / w.count / h.count;
       const auto z = d.inside(layer % d.count), y = h.inside(index / w.count % h.count),
                  x = w.inside(index % w.count);
@@ -157,7 +162,7 @@ class Depthwise {
       const ConvOperand& output = conv_.output;
       const PixelRun corner = first_run(conv_, {pixel, width});
       const auto results =
-          pixel_block<const typename Kernel::Result>(output, corner, item.channels.first);
+          pixel_block<const typename Kernel::Result>(output, corner, item.channels.first * made);
       for (index_t row = item.rows.count - h.length; row < item.rows.count; ++row) {
         Block<const T> next{image, along, stride[1]};
         for (const Box* box = tables.boxes; box < tables.boxes + boxes; ++box) {
@@ -165,20 +170,25 @@ class Depthwise {
           if (nth < 0 || nth >= box->rows) continue;
           next.data = image + box->from + nth * down;
           copy(context, next, Block<Real>{scratch.patch + box->to + nth * line, pitch(), 1},
-               box->columns, channels);
+               box->columns, channels * summed);
         }
         if (row < 0) continue;
-        sum_taps({.x = scratch.patch + row * line,
-                  .x_stride = pitch(),
-                  .taps = tables.taps,
-                  .tap_count = taps_,
-                  .weights = scratch.weights,
-                  .to = scratch.sums,
-                  .to_stride = channels,
-                  .rows = width,
-                  .columns = channels,
-                  .soon = {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
-        finish({pixel + row * width, width}, item.channels, scratch);
+        for (index_t filter = 0; filter < made; ++filter) {
+          sum_taps({.x = scratch.patch + row * line,
+                    .x_stride = pitch(),
+                    .taps = tables.taps,
+                    .tap_count = taps_,
+                    .weights = scratch.weights + filter * taps_ * pitch(),
+                    .to = summed * made > 1 ? scratch.spare : scratch.sums,
+                    .to_stride = channels * summed,
+                    .rows = width,
+                    .columns = channels * summed,
+                    .soon = {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
+          if (summed * made > 1)
+            add_channels(scratch.spare, scratch.sums + filter, width * channels);
+        }
+        finish({pixel + row * width, width}, {item.channels.first * made, channels * made},
+               scratch);
       }
     } else {
       for (index_t channel = 0; channel < channels; ++channel, image += summed * stride[1]) {
@@ -203,10 +213,20 @@ class Depthwise {
     }
   }
 
+  // Of one filter of `count` groups, whose channels were summed as if each were a group.
+  void add_channels(const Real* from, Real* to, index_t count) const {
+    const index_t summed = conv_.in_channels, made = conv_.out_channels;
+    for (index_t i = 0; i < count; ++i, from += summed, to += made) {
+      Real total = from[0];
+      for (index_t channel = 1; channel < min(summed, widest); ++channel) total += from[channel];
+      *to = total;
+    }
+  }
+
   void finish(Range rows, Range columns, const Scratch& scratch) const {
     const Block<const Real> sums{scratch.sums, columns.count, 1};
     if constexpr (is_integer<T>) {
-      const Block<int> integers{reinterpret_cast<int*>(scratch.integers), columns.count, 1};
+      const Block<int> integers{reinterpret_cast<int*>(scratch.spare), columns.count, 1};
       copy(kernel_.context, sums, integers, rows.count, columns.count);
       kernel_.finish(0, rows, columns, block_cast<const int>(integers));
     } else {

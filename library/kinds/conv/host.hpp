@@ -209,14 +209,19 @@ struct Conv : KindOf<Problem> {
 
   // The windows are the larger operand, unless there are hardly any pixels.
   static Fit fit_cpu(const Problem& conv, const Facts& facts) {
-    const bool backward = conv.pass == Pass::data;
+    // Images of one channel have both layouts, and only pixels can fill their vectors.
+    const bool last = 1u << facts.layout == channels_last, backward = conv.pass == Pass::data;
+    if (last && conv.groups == 1 && conv.in_channels == 1 && conv.out_channels == 1)
+      return {4 * facts.fit_cpu(1, 1, false).cost};
     double depth = conv.summed_channels();
     for (int axis = 0; axis < 3; ++axis) {
       depth *= max(1, conv.filter_size[axis] / (backward ? conv.stride[axis] : 1));
     }
+    const offset_t pixels = conv.batch * volume(backward ? conv.input_size : conv.output_size);
+    if (last && conv.pass != Pass::weight && conv.groups == 1 && pixels <= 4)
+      return facts.fit_cpu(pixels, depth, !backward);
     // With fewer channels than a vector holds, nothing is contiguous along k for long enough.
-    return facts.fit_cpu(conv.made_channels(), depth,
-                         1u << facts.layout == channels_last && conv.summed_channels() >= 8);
+    return facts.fit_cpu(conv.made_channels(), depth, last && conv.summed_channels() >= 8);
   }
 
   static Fit fit_gpu(const Problem& conv, const Facts& facts, const Gpu& gpu) {

@@ -180,73 +180,112 @@ void clear_around(const Context& context, Real* patch, index_t size, index_t fir
   clear(context, Block<Real>{patch + last, 0, 1}, 1, size - last);
 }
 
-// With few channels, a tap is too short a copy. But a row of the filter meets one run of the input,
-// if that is dense.
-CK_INLINE bool has_dense_rows(const Terms& order) {
+// With few channels, a tap is too short a copy, and with a long stride its pixels are scattered.
+// But a row of the filter meets one run of the input, if that is dense. This is its length, or
+// zero.
+CK_INLINE index_t dense_row(const Terms& order) {
   const ConvArguments& conv = order.conv;
-  const offset_t* stride = conv.input.stride;
-  return order.channels_inside && conv.in_channels <= 64 && conv.filter_size[2] > 2 &&
-         conv.dilation[2] == 1 && stride[1] == 1 && stride[4] == conv.in_channels;
+  const offset_t *stride = conv.input.stride, taps = conv.filter_size[2];
+  const bool dense = order.channels_inside
+                         ? conv.in_channels <= 64 && stride[1] == 1 && stride[4] == conv.in_channels
+                         : conv.stride[2] > 2 && stride[4] == 1;
+  return dense && taps > 2 && conv.dilation[2] == 1 ? index_t(taps * stride[4]) : 0;
 }
 
 template <class T, class To>
-void pack_dense_rows(const Context& context, const ConvArguments& conv, offset_t channel,
-                     Range pixels, Range terms, const Block<To>& to) {
+void pack_dense_rows(const Context& context, const Terms& order, offset_t channel, Range pixels,
+                     Range terms, const Block<To>& to) {
+  constexpr index_t capacity = 1024;
+  T padded[capacity];
+  const ConvArguments& conv = order.conv;
   const offset_t* stride = conv.input.stride;
-  const index_t across = conv.filter_size[2] * conv.in_channels;
+  const index_t across = dense_row(order), rows = conv.filter_size[0] * conv.filter_size[1];
   const offset_t step = conv.stride[2] * stride[4], width = conv.input_size[2] * stride[4];
   for (index_t done = 0, count; done < terms.count; done += count) {
-    const index_t term = index_t(terms.first) + done, row = term / across;
-    count = min(across - term % across, terms.count - done);
+    const index_t term = index_t(terms.first) + done, row = term / across % rows;
+    const index_t z = row / conv.filter_size[1], y = row % conv.filter_size[1];
+    const offset_t plane = (channel + term / across / rows) * stride[1], within = term % across;
+    count = min(min<index_t>(across - within, terms.count - done), capacity);
+    const auto most = index_t((capacity - count) / step + 1);  // windows in the copy
     for (PixelRun run = first_run(conv, pixels); run.count > 0; advance(run, conv, pixels)) {
-      const offset_t d = input_position(conv, 0, run.position[0], row / conv.filter_size[1]);
-      const offset_t h = input_position(conv, 1, run.position[1], row % conv.filter_size[1]);
-      const offset_t length =
-          d >= 0 && d < conv.input_size[0] && h >= 0 && h < conv.input_size[1] ? width : 0;
-      const offset_t line = run.image * stride[0] + channel + d * stride[2] + h * stride[3];
-      offset_t first = input_position(conv, 2, run.position[2], 0) * stride[4] + term % across;
-      // Windows that reach into the padding go one at a time.
+      const offset_t d = input_position(conv, 0, run.position[0], z);
+      const offset_t h = input_position(conv, 1, run.position[1], y);
+      if (d < 0 || d >= conv.input_size[0] || h < 0 || h >= conv.input_size[1]) {
+        clear(context, part_from(to, run.offset, done), run.count, count);
+        continue;
+      }
+      const T* const line = static_cast<const T*>(conv.input.data) + run.image * stride[0] + plane +
+                            d * stride[2] + h * stride[3];
+      offset_t first = input_position(conv, 2, run.position[2], 0) * stride[4] + within;
       for (index_t pixel = 0, some; pixel < run.count; pixel += some, first += some * step) {
-        const offset_t begin = max<offset_t>(first, 0), end = min(first + count, length);
-        const bool whole = end - begin == count;
-        some = index_t(min<offset_t>(whole    ? (length - end) / step + 1
-                                     : length ? 1
-                                              : run.count,
-                                     run.count - pixel));
-        const Block<To> target = part_from(to, run.offset + pixel, done);
-        if (!whole) clear(context, target, some, count);
-        if (begin >= end) continue;
-        copy(context,
-             Block<const T>{static_cast<const T*>(conv.input.data) + line + begin, step, 1},
-             part_from(target, 0, begin - first), some, index_t(end - begin));
+        some = min(run.count - pixel, most);
+        // The middle of a long line is worth a call of its own.
+        if (run.count > 32 && first + count <= width) {
+          const offset_t alike =
+              first < 0 ? ceil_div(-first, step) : (width - count - first) / step + 1;
+          some = index_t(min<offset_t>(some, alike));
+        }
+        const offset_t last = first + (some - 1) * step + count;
+        const offset_t begin = max<offset_t>(first, 0), end = min(last, width);
+        // Windows that reach into the padding come from a copy that has it.
+        const bool whole = end - begin == last - first;
+        if (!whole) __builtin_memset(padded, 0, sizeof(T) * (last - first));
+        if (!whole && begin < end)
+          __builtin_memcpy(padded + (begin - first), line + begin, sizeof(T) * (end - begin));
+        copy(context, Block<const T>{whole ? line + first : padded, step, 1},
+             part_from(to, run.offset + pixel, done), some, count);
       }
     }
   }
 }
 
+// Copies the runs of one tap, and clears what lies between them. Lines that follow each other in
+// the input as they do among the pixels are one copy, whose few pixels of padding are cleared
+// afterwards.
+template <class T, class To>
+struct TapCopier {
+  const Context& context;
+  const Block<To> to;
+  const index_t channels, width;
+  Block<const T> from = {};
+  index_t begin = 0, end = 0;                // the pixels that are yet to be copied
+  index_t gaps = 0, gap = 0, first_gap = 0;  // among those
+
+  CK_INLINE void add(index_t row, index_t count, const Block<const T>& source) {
+    const bool follows = from.data && row - end < min(width, 4) &&
+                         source.data - from.data == (row - begin) * from.row_stride;
+    if (!follows) flush(row), from = source, begin = row, gaps = 0;
+    if (follows && gaps++ == 0) gap = row - end, first_gap = end;
+    end = row + count;
+  }
+
+  void flush(index_t next) const {
+    if (from.data) copy(context, from, part_from(to, begin, 0), end - begin, channels);
+    for (index_t i = 0; gaps > 0 && i < gap; ++i) {
+      To* const first = part_from(to, first_gap + i, 0).data;
+      clear(context, Block<To>{first, width * to.row_stride, to.column_stride}, gaps, channels);
+    }
+    clear(context, part_from(to, end, 0), next - end, channels);
+  }
+};
+
 // Fills `to` with pixels by terms of one group's windows.
 template <class T, class To>
 void pack_windows(const Context& context, const Terms& order, index_t group, Range pixels,
                   Range terms, const Block<To>& to) {
-  if (has_dense_rows(order)) {
-    return pack_dense_rows<T>(context, order.conv, offset_t(group) * order.conv.in_channels, pixels,
+  if (dense_row(order)) {
+    return pack_dense_rows<T>(context, order, offset_t(group) * order.conv.in_channels, pixels,
                               terms, to);
   }
   for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
     const TermRun term = order.run(terms, index);
-    const Block<To> target = term.columns_of(to);
-    index_t filled = 0;  // padding is cleared late, so that one call spans the ends of two rows
-    const auto pad_until = [&](index_t row) {
-      clear(context, part_from(target, filled, 0), row - filled, term.count);
-    };
     const offset_t channel = offset_t(group) * order.conv.in_channels + term.channel;
+    TapCopier<T, To> copier{context, term.columns_of(to), term.count, order.conv.output_size[2]};
     for_each_inside<T>(order.conv, term.tap, channel, pixels,
                        [&](index_t row, index_t count, const Block<const T>& source) {
-                         pad_until(row);
-                         copy(context, source, part_from(target, row, 0), count, term.count);
-                         filled = row + count;
+                         copier.add(row, count, source);
                        });
-    pad_until(pixels.count);
+    copier.flush(pixels.count);
   }
 }
 

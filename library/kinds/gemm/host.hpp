@@ -122,7 +122,8 @@ struct Gemm : KindOf<Problem> {
     const offset_t depth_stride = a_is_larger ? gemm.a.column_stride : gemm.b.row_stride;
     const offset_t other_stride = a_is_larger ? gemm.a.row_stride : gemm.b.column_stride;
     return facts.fit_cpu(min(gemm.m, gemm.n), gemm.k,
-                         other_stride == 0 || magnitude(depth_stride) <= magnitude(other_stride));
+                         other_stride == 0 || max(gemm.m, gemm.n) < 16 ||
+                             magnitude(depth_stride) <= magnitude(other_stride));
   }
 
   // Launches differ only in alignment, and one step along each axis shows the worst.

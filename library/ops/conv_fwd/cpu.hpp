@@ -40,8 +40,8 @@ struct Correlation {
     using Direct = Depthwise<Correlation, T>;
     if (Direct::suits(order)) return Direct(kernel).run(context);
     const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
-    const auto windows = channels_last ? window_matrix(conv) : lying(false),
-               weights = lying(strides[0] != 1);
+    const auto windows = channels_last ? window_matrix(conv) : lying(dense_row(order)),
+               weights = channels_last ? weight_matrix(order) : lying(strides[0] != 1);
     multiply<T>(context, kernel, tile, conv.groups, channels_last ? pixels : filters,
                 channels_last ? filters : pixels, order.count(), channels_last ? windows : weights,
                 channels_last ? weights : windows);
@@ -76,6 +76,14 @@ struct Correlation {
   }
 
  private:
+  // As filters by terms, without data unless the weight is that matrix.
+  static Block<const void> weight_matrix(const Terms& order) {
+    const ConvOperand& weight = order.conv.weight;
+    const bool dense = order.match_the_weight();
+    if (order.conv.groups > 1 || !(dense || order.taps() == 1)) return lying(weight.stride[0] != 1);
+    return {weight.data, weight.stride[0], dense ? 1 : weight.stride[1]};
+  }
+
   template <class To>
   void pack_filters(index_t group, Range filters, Range terms, const Block<To>& to) const {
     const offset_t offset = group * group_stride + filters.first * conv.weight.stride[0];

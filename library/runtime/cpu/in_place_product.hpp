@@ -36,7 +36,8 @@ class InPlaceProduct {
                                                  : 2),
              true;
     }
-    if (!b.data || product_.m > max_rows || product_.n < least_columns) return false;
+    if (is_same<Sum, int> || !b.data || product_.m > max_rows || product_.n < least_columns)
+      return false;
     if (bf16_pairs && has_pairs(product_.a) && has_pairs(product_.b)) {
       return run_lines(context, true), true;
     }
@@ -54,7 +55,7 @@ class InPlaceProduct {
 
   bool has_pairs(const Stored& matrix) const {
     const auto& [data, row_stride, column_stride] = matrix.block;
-    return matrix.storage == Storage::bf16 && column_stride == 1 && row_stride != 0 &&
+    return data && matrix.storage == Storage::bf16 && column_stride == 1 && row_stride != 0 &&
            (row_stride | product_.k) % 2 == 0 && reinterpret_cast<uintptr_t>(data) % 4 == 0;
   }
 

@@ -126,26 +126,37 @@ CK_INLINE bool read_vectors(const Copy<T, Real> copy) {
          });
 }
 
-// What masks do better than AVX2: floats that fill no vector, and writing every second element, as
-// a phase of a strided convolution does. False for any other copy.
+// What masks do better than AVX2: rows that fill no vector, and writing every second element, as a
+// phase of a strided convolution does. False for any other copy.
 template <class From, class To>
 CK_INLINE bool copy_masked([[maybe_unused]] const Copy<From, To> copy) {
 #ifdef __AVX512F__
-  if constexpr (is_same<From, float>) {
-    if (copy.from.column_stride != 1) return false;
-    if (is_same<To, float> && copy.to.column_stride == 1 && copy.columns < 16) {
-      const __mmask16 mask = (1u << copy.columns) - 1;
-      for (index_t row = 0; row < copy.rows; ++row)
-        _mm512_mask_storeu_ps(copy.target(row, 0), mask,
-                              _mm512_maskz_loadu_ps(mask, copy.source(row, 0)));
+  if (copy.from.column_stride != 1) return false;
+  if constexpr (sizeof(From) > 1) {
+    if (copy.to.column_stride == 1 && copy.columns < 16) {
+      for (index_t row = 0; row < copy.rows; ++row) {
+        const From* const source = copy.source(row, 0);
+        if constexpr (sizeof(From) + sizeof(To) == 4) {
+          const __mmask16 mask = (1u << copy.columns) - 1;
+          _mm256_mask_storeu_epi16(copy.target(row, 0), mask,
+                                   _mm256_maskz_loadu_epi16(mask, source));
+        } else {
+          store_first(copy.target(row, 0), load_first(source, copy.columns), copy.columns);
+        }
+      }
       return true;
     }
+  }
+  if constexpr (is_same<From, float>) {
     if (copy.to.column_stride != 2) return false;
     constexpr int run = 32 / sizeof(To);
     for (index_t row = 0; row < copy.rows; ++row) {
-      for (index_t column = 0; column < copy.columns; column += run)
+      for (index_t column = 0; column < copy.columns; column += run) {
+        // The hardware does not foresee lines with gaps between them.
+        __builtin_prefetch(copy.target(row, column + 16 * run), 1);
         store_alternate(copy.target(row, column), copy.source(row, column),
                         min(copy.columns - column, run));
+      }
     }
     return true;
   }
@@ -227,6 +238,7 @@ void move_block(const Block<const void>& from, const Block<void>& to, index_t ro
       if (stride == 2 && along_rows<Bits, lanes>(copy, alternate)) return;
     }
   }
+  if (copy_masked(copy)) return;
   if constexpr (borrows)
     return avx2::loops.blocks.move[sizeof(Bits) - 1](from, to, rows, columns);
   else

@@ -208,11 +208,33 @@ CK_INLINE native_t<Real, N> load_alternate(const T* from) {
 }
 
 #ifdef __AVX512F__
+// The first `count` of 16 elements, without touching the others.
+template <class T>
+CK_INLINE native_t<float, 16> load_first(const T* from, int count) {
+  const __mmask16 mask = (1u << count) - 1;
+  if constexpr (is_same<T, float>) {
+    return _mm512_maskz_loadu_ps(mask, from);
+  } else {
+    T some[16];
+    store_bytes(some, _mm256_maskz_loadu_epi16(mask, from));
+    return load<float, 16>(some);
+  }
+}
+
+template <class T>
+CK_INLINE void store_first(T* to, native_t<float, 16> values, int count) {
+  const __mmask16 mask = (1u << count) - 1;
+  T rounded[16];
+  store<16>(rounded, values);
+  if constexpr (sizeof(T) == 4) _mm512_mask_storeu_ps(to, mask, load_bytes<__m512>(rounded));
+  if constexpr (sizeof(T) == 2) _mm256_mask_storeu_epi16(to, mask, load_bytes<__m256i>(rounded));
+}
+
 // To every second element, without touching those between. `count` of them fill at most 64 bytes.
 template <class T>
 CK_INLINE void store_alternate(T* to, const float* from, int count) {
   const unsigned even = 0x55555555u >> 2 * (16 - count);
-  const native_t<float, 16> values = _mm512_maskz_loadu_ps((1u << count) - 1, from);
+  const auto values = load_first(from, count);
   if constexpr (is_same<T, float>) {
     _mm512_mask_storeu_ps(to, even, _mm512_maskz_expand_ps(even, values));
   } else {
