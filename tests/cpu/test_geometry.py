@@ -11,6 +11,7 @@ from buildcfg import reference
 
 # How many, and the channels and filters of each.
 GROUPS = [(1, 3, 18), (1, 33, 2), (2, 9, 5), (9, 1, 1), (3, 1, 2), (67, 1, 1), (5, 2, 2), (3, 4, 3)]
+GROUPS += [(9, 2, 1), (10, 3, 4), (9, 4, 4), (8, 8, 8)]
 
 
 def stored_somehow(random, shape):
@@ -85,6 +86,61 @@ def test_depthwise_convolutions_in_place(ck, dims, dtype):
             expected = reference(name)(*arguments, **options).astype(dtype)
             np.testing.assert_array_equal(out, expected, f"{name}, {x.shape}, {w.shape}, {options}")
             np.testing.assert_array_equal(out.base[..., [0, -2, -1]], around)
+
+
+# Batch, groups, the channels and filters of each, size, taps, stride and padding.
+LAYERS = {
+    "patches": (2, 1, 3, 20, (37, 45), 7, 4, 3),
+    "lines longer than their copy": (1, 1, 3, 5, (3, 1500), 3, 3, 1),
+    "windows longer than their copy": (1, 1, 60, 5, (19, 20), 19, 1, 1),
+    "small planes": (3, 1, 9, 7, (7, 7), 5, 1, 2),
+    "more filters than pixels": (1, 1, 9, 70, (5, 6), 3, 1, 1),
+    "weights in place": (1, 1, 40, 70, (6, 5), 1, 1, 0),
+    "one pixel": (2, 1, 70, 40, (1, 1), 1, 1, 0),
+    "one channel": (3, 1, 1, 1, (1, 70), 5, 1, 2),
+    "pairs": (2, 107, 2, 2, (5, 9), 3, 1, 1),
+    "groups of four": (2, 53, 4, 4, (9, 8), 3, 2, 1),
+    "groups of eight": (2, 34, 8, 8, (4, 9), 3, 1, 1),
+    "two filters of each channel": (2, 200, 1, 2, (6, 7), 3, 2, 1),
+}
+
+
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("layer", LAYERS)
+def test_layers_that_have_a_way_of_their_own(ck, layer, dtype, last):
+    """An infinite element reaches only the results that it belongs to."""
+    batch, groups, c, k, size, taps, stride, padding = LAYERS[layer]
+    random, options = np.random.default_rng(0), {"stride": stride, "padding": padding}
+    options["groups"] = groups
+
+    def made(*shape):
+        values = random.choice([-2, -1, 1, 2], shape).astype(dtype)
+        return np.moveaxis(np.moveaxis(values, 1, -1).copy(), -1, 1) if last else values
+
+    x, w = made(batch, groups * c, *size), made(groups * k, c, taps, taps)
+    dy = made(*reference("conv_fwd")(x, w, **options).shape)
+    x[0, -1, 0, -1] = np.inf
+    for name, arguments, shape in [
+        ("conv_fwd", (x, w), dy.shape),
+        ("conv_bwd_data", (dy, w, x.shape), x.shape),
+        ("conv_bwd_weight", (x, dy, w.shape), w.shape),
+    ]:
+        found = getattr(ck, name)(*arguments, **options, out=made(*shape))
+        expected = reference(name)(*arguments, **options).astype(dtype)
+        np.testing.assert_array_equal(np.float64(found), np.float64(expected), name)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("n", [1, 4, 15])
+def test_short_rows_leave_their_neighbours_alone(ck, dtype, n):
+    """They are read and written with masks."""
+    random = np.random.default_rng(n)
+    a, whole = np.full((70, 9), np.nan, dtype), np.full((70, n + 20), 99, dtype)
+    a[:, :3], b = random.integers(-3, 4, (70, 3)), random.integers(-3, 4, (3, n)).astype(dtype)
+    ck.gemm(a[:, :3], b, out=whole[:, :n])
+    np.testing.assert_array_equal(whole[:, :n], np.float32(a[:, :3]) @ np.float32(b))
+    assert (whole[:, n:] == 99).all()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])

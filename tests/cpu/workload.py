@@ -116,6 +116,7 @@ def convolutions():
         chosen = instance("conv3d_fwd", "fp32", layout=layout)
         for window in (STRIDED, SPARSE):
             yield chosen, convolution(chosen, window, 2, (5, 9, 11), 1, 1, groups=9)
+            yield chosen, convolution(chosen, window, 1, (2, 4, 9), 4, 4, groups=9)
         chosen = instance("conv2d_fwd_quant", "int8", layout=layout)
         yield chosen, convolution(chosen, SAME, 2, (1, 9, 11), 35, 21)
         yield chosen, convolution(chosen, STRIDED, 2, (1, 9, 11), 1, 1, groups=21)

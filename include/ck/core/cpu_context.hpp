@@ -54,6 +54,9 @@ struct TapSums {
   Real* to;
   offset_t to_stride;
   index_t rows, columns;
+  // With more than one, each column is the sum over the columns of its group. That takes as many
+  // sets of weights: in set s, a column's is for the one that lies s further on, round its group.
+  index_t group = 1, set_stride = 0;
   Block<const char> soon[2] = {};  // of the same shape, to be fetched into the cache meanwhile
 };
 
@@ -114,6 +117,7 @@ struct Routines {
   void (*add_up[int(Storage::count)])(const Block<const void>& x, double* totals, index_t rows,
                                       index_t columns);
   void (*sum_taps)(const TapSums<Real>& sums);
+  int widest_group;  // that sum_taps takes, of the powers of two
   // Null for the types that are better converted first.
   void (*sum_slides[int(Storage::count)])(const SlidingSums<Real>& sums);
   void (*sum_pixels)(const PixelSums<Real>& sums);

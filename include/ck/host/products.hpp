@@ -166,9 +166,10 @@ struct ProductFacts {
   // transposition of that operand, but reuse too little to win with more than a few rows. The
   // threads must not count: tiles sum in different orders.
   Fit fit_cpu(double few, double depth, bool along_k) const {
-    const bool thin = few <= 4 && (!along_k || depth >= 32);
-    if (cpu::Tile(tile_n) == cpu::Tile::dot) return {thin && along_k ? 0.5 : 3};
-    if (cpu::Tile(tile_n) == cpu::Tile::flat) return {thin && !along_k ? 0.5 : 2};
+    // Along k, the terms past the last whole vector go one by one, which short sums cannot afford.
+    const bool dots = along_k && depth >= 32, thin = few <= 4 && (dots || !along_k || depth == 16);
+    if (cpu::Tile(tile_n) == cpu::Tile::dot) return {thin && dots ? 0.5 : 3};
+    if (cpu::Tile(tile_n) == cpu::Tile::flat) return {thin && !dots ? 0.5 : 2};
     return {1};
   }
 

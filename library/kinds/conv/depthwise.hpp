@@ -13,17 +13,18 @@ namespace ck::cpu {
 template <class Kernel, class T>
 class Depthwise {
  public:
-  static bool suits(const Terms& order) {
-    const ConvArguments& conv = order.conv;
-    const index_t most = conv.groups == 1 ? 1 : widest;
+  static bool suits(const Kernel& kernel) {
+    const ConvArguments& conv = kernel.conv;
+    const index_t most = conv.groups == 1 ? 1 : rotates(kernel) ? conv.in_channels : widest;
     return conv.in_channels > 0 && max(conv.in_channels, conv.out_channels) <= most &&
-           order.count() <= max_taps && (!channels_last || conv.groups >= 8);
+           kernel.order.count() <= max_taps && (!channels_last || conv.groups >= 8);
   }
 
   explicit Depthwise(const Kernel& kernel)
       : kernel_(kernel),
         conv_(kernel.conv),
         taps_(kernel.order.taps()),
+        together_(rotates(kernel) ? conv_.out_channels : 1),
         channels_(channels_last ? even_part(conv_.groups, 192 / conv_.in_channels, vector) : 1),
         height_(min(conv_.output_size[1], 256)),
         width_(min(conv_.output_size[2], 512)) {
@@ -45,18 +46,27 @@ class Depthwise {
     const offset_t sums =
         round_up((channels_last ? 1 : height_) * width_ * max(filters(), pitch()) + vector, vector);
     const offset_t patch = round_up(patch_size() + vector, vector);
-    const offset_t reals = 2 * sums + patch + taps_ * conv_.in_channels * filters() + vector;
+    const offset_t reals = 2 * sums + patch,
+                   held = round_up(taps_ * conv_.in_channels * filters(), vector);
+    auto* const weights =
+        static_cast<Real*>(context.workspace(sizeof(Real) * (blocks * held + vector)));
+    if (!weights) return;
+    const auto block = [&](offset_t nth) {
+      return range_at(nth % blocks * channels_, channels_, conv_.groups);
+    };
+    for_each_item(context, blocks, 4 * held, 0,
+                  [&](offset_t nth, void*) { hold_weights(block(nth), weights + nth * held); });
     for_each_item(context, planes * down * across * blocks,
                   offset_t(filters()) * conv_.in_channels * height_ * width_,
                   sizeof(Tables) + reals * sizeof(Real), [&](offset_t index, void* memory) {
                     const offset_t line = index / blocks / across, plane = line / down;
                     Tables* const tables = static_cast<Tables*>(memory);
                     Real* const first = reinterpret_cast<Real*>(tables + 1);
-                    run_item({plane, range_at(line % down * height_, height_, size[1]),
-                              range_at(index / blocks % across * width_, width_, size[2]),
-                              range_at(index % blocks * channels_, channels_, conv_.groups)},
-                             *tables,
-                             {first, first + sums, first + 2 * sums, first + 2 * sums + patch});
+                    run_item(
+                        {plane, range_at(line % down * height_, height_, size[1]),
+                         range_at(index / blocks % across * width_, width_, size[2]), block(index)},
+                        *tables,
+                        {first, first + sums, first + 2 * sums, weights + index % blocks * held});
                   });
   }
 
@@ -86,6 +96,13 @@ class Depthwise {
     Real *sums, *spare, *patch, *weights;
   };
 
+  // Whether the inner loop itself adds up the channels of a group.
+  static bool rotates(const Kernel& kernel) {
+    const index_t size = kernel.conv.in_channels;
+    return channels_last && size > 0 && size == kernel.conv.out_channels &&
+           routines<T>(kernel.context).widest_group % size == 0;
+  }
+
   static index_t even_part(index_t size, index_t most, index_t step) {
     return round_up(ceil_div(size, ceil_div(size, most)), step);
   }
@@ -107,6 +124,24 @@ class Depthwise {
            pitch() * layers();
   }
 
+  // As terms by filters, or for channels-last images as TapSums' sets, by taps, by channels.
+  void hold_weights(Range groups, Real* held) const {
+    const index_t summed = conv_.in_channels, made = conv_.out_channels;
+    for (index_t term = 0; term < taps_ * summed; ++term) {
+      const TermRun run = Terms{conv_, false}.run({0, taps_ * summed}, term);
+      const auto own =
+          weight_block<const T>(conv_.weight, groups.first * kernel_.group_stride, run);
+      const Block<const T> from{own.data, kernel_.group_stride, own.row_stride};
+      const Block<Real> to =
+          channels_last
+              ? Block<Real>{held + term % taps_ * pitch() + run.channel, summed, taps_ * pitch()}
+              : Block<Real>{held + term * filters(), made, 1};
+      const index_t first = together_ > 1 ? run.channel : 0;  // the filter of the first set
+      copy(kernel_.context, part_from(from, 0, first), to, groups.count, made - first);
+      if (first) copy(kernel_.context, from, part_from(to, 0, made - first), groups.count, first);
+    }
+  }
+
   void run_item(const Item& item, Tables& tables, const Scratch& scratch) const {
     const Context& context = kernel_.context;
     const index_t* size = conv_.output_size;
@@ -119,20 +154,12 @@ class Depthwise {
 
     const index_t summed = conv_.in_channels, made = conv_.out_channels;
     const index_t plane = start_of(d.count, 0, 0);  // of one channel of a group
-    for (index_t term = 0; term < taps_ * summed; ++term) {
-      const TermRun run = Terms{conv_, false}.run({0, taps_ * summed}, term);
+    for (index_t term = 0; term < taps_ * layers(); ++term) {
+      const TermRun run = Terms{conv_, false}.run({0, taps_ * layers()}, term);
       const auto z = d.place_of(run.tap[0]), y = h.place_of(run.tap[1]), x = w.place_of(run.tap[2]);
       tables.taps[term] = {run.channel * plane + start_of(z.strand, y.strand, x.strand) +
                                y.shift * line + x.shift * pitch(),
                            term * (channels_last ? pitch() : filters())};
-      const auto weights =
-          weight_block<const T>(conv_.weight, item.channels.first * kernel_.group_stride, run);
-      const Block<Real> to =
-          channels_last ? Block<Real>{scratch.weights + term % taps_ * pitch() + run.channel,
-                                      summed, taps_ * pitch()}
-                        : Block<Real>{scratch.weights + term * filters(), made, 1};
-      copy(context, Block<const T>{weights.data, kernel_.group_stride, weights.row_stride}, to,
-           channels, made);
     }
 
     const offset_t* stride = conv_.input.stride;
@@ -173,19 +200,21 @@ class Depthwise {
                box->columns, channels * summed);
         }
         if (row < 0) continue;
-        for (index_t filter = 0; filter < made; ++filter) {
+        const bool whole = together_ == max(summed, made);
+        for (index_t filter = 0; filter < made; filter += together_) {
           sum_taps({.x = scratch.patch + row * line,
                     .x_stride = pitch(),
                     .taps = tables.taps,
                     .tap_count = taps_,
                     .weights = scratch.weights + filter * taps_ * pitch(),
-                    .to = summed * made > 1 ? scratch.spare : scratch.sums,
+                    .to = whole ? scratch.sums : scratch.spare,
                     .to_stride = channels * summed,
                     .rows = width,
                     .columns = channels * summed,
+                    .group = together_,
+                    .set_stride = taps_ * pitch(),
                     .soon = {in_bytes(next, down), in_bytes(results, row * output.stride[3])}});
-          if (summed * made > 1)
-            add_channels(scratch.spare, scratch.sums + filter, width * channels);
+          if (!whole) add_channels(scratch.spare, scratch.sums + filter, width * channels);
         }
         finish({pixel + row * width, width}, {item.channels.first * made, channels * made},
                scratch);
@@ -236,7 +265,7 @@ class Depthwise {
 
   const Kernel& kernel_;
   const ConvArguments& conv_;
-  const index_t taps_;
+  const index_t taps_, together_;      // the second are the filters of one call of the loop
   index_t channels_, height_, width_;  // of an item
 };
 

@@ -38,7 +38,7 @@ struct Correlation {
       if (slides.suits_turned()) return slides.run_turned(context);
     }
     using Direct = Depthwise<Correlation, T>;
-    if (Direct::suits(order)) return Direct(kernel).run(context);
+    if (Direct::suits(kernel)) return Direct(kernel).run(context);
     const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
     const auto windows = channels_last ? window_matrix(conv) : lying(dense_row(order)),
                weights = channels_last ? weight_matrix(order) : lying(strides[0] != 1);

@@ -27,6 +27,7 @@ constexpr Routines<Real> make_routines() {
                           .clear = clear_block<Real, lanes>,
                           .add_up = {Sum::template add_up<Real>},
                           .sum_taps = Taps<Real, lanes>::run,
+                          .widest_group = Taps<Real, lanes>::widest_group,
                           .sum_slides = {Slides<Real, Real, lanes>::run},
                           .sum_pixels = Pixels<Real, lanes>::run,
                           .apply = Span::apply,

@@ -152,6 +152,18 @@ CK_INLINE V shuffle(V a, V b, std::integer_sequence<int, Lane...>) {
 #endif
 }
 
+// Each lane gets the next of its `group` of floats, which is a power of two.
+template <int N, class V>
+CK_INLINE V rotated(V vector, int group) {
+  static constexpr int count[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const auto lanes = load<int, N>(count), next = (lanes & -group) | ((lanes + 1) & (group - 1));
+#ifdef __clang__
+  return __builtin_shufflevector(vector, next);
+#else
+  return __builtin_shuffle(vector, next);
+#endif
+}
+
 template <int N, int Half>
 constexpr int upper_lane(int i) {
   return i & Half ? N + i - Half : i;

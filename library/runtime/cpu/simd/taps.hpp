@@ -12,6 +12,8 @@ class Taps {
   using V = native_t<Real, Lanes>;
 
  public:
+  static constexpr int widest_group = Lanes >= 8 ? 8 : 1;
+
   static void run(const TapSums<Real>& sums) {
     if (Lanes > 4 && sums.rows >= 7) return in_rows<7>(sums);
     sums.rows >= 3 ? in_rows<3>(sums) : in_rows<1>(sums);
@@ -28,12 +30,19 @@ class Taps {
         CK_UNROLL_FULLY
         for (V& total : totals) total = V{};
         const Real* const x = sums.x + row * sums.x_stride + column;
-        for (const Tap* tap = sums.taps; tap < sums.taps + sums.tap_count; ++tap) {
-          const Real* weight = sums.weights + tap->weight;
-          const V factor = sums.uniform ? *weight - V{} : load<Real, Lanes>(weight + column);
-          CK_UNROLL_FULLY
-          for (int i = 0; i < Rows; ++i)
-            totals[i] += load<Real, Lanes>(x + tap->x + i * sums.x_stride) * factor;
+        for (index_t set = 0; set < min(sums.group, widest_group); ++set) {
+          for (const Tap* tap = sums.taps; tap < sums.taps + sums.tap_count; ++tap) {
+            const Real* weight = sums.weights + set * sums.set_stride + tap->weight;
+            const V factor = sums.uniform ? *weight - V{} : load<Real, Lanes>(weight + column);
+            CK_UNROLL_FULLY
+            for (int i = 0; i < Rows; ++i)
+              totals[i] += load<Real, Lanes>(x + tap->x + i * sums.x_stride) * factor;
+          }
+          if constexpr (widest_group > 1) {
+            if (sums.group == 1) break;
+            CK_UNROLL_FULLY
+            for (V& total : totals) total = rotated<Lanes>(total, sums.group);
+          }
         }
         CK_UNROLL_FULLY
         for (int i = 0; i < Rows; ++i)
