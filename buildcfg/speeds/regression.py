@@ -48,8 +48,8 @@ def _traits(tile: str) -> set[str]:
 
 
 def _design(tile: str) -> str:
-    """Work that no tile of a design was seen to do needs no figure."""
-    return _sizeless(tile.rpartition("_")[2])
+    """Work that no tile of a kernel's design was seen to do needs no figure."""
+    return tile.partition("_")[0] + _sizeless(tile.rpartition("_")[2])
 
 
 def _membership(tiles: Sequence[str]) -> torch.Tensor:

@@ -34,8 +34,13 @@ target_sources(ck_kernels PRIVATE
 # The runtime is most of a small wheel. Nothing in it is worth the size of -O3.
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/devices_bundle.cpp"
   "${CK_GENERATED_DIR}/runtime/kinds.cpp" PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-Os>")
+set(calls_flags "$<$<CONFIG:Release>:-O2>")
+if(CK_COMPACT_FLAGS)  # its loops are over a few axes, and gain nothing from copies of their parts
+  list(APPEND calls_flags
+    -fno-tree-ch -fno-align-loops -fno-inline-functions -freorder-blocks-algorithm=simple)
+endif()
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/calls_bundle.cpp" PROPERTIES
-  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>")
+  COMPILE_OPTIONS "${calls_flags}")
 
 target_compile_options(ck_kernels PRIVATE ${CK_COMPACT_FLAGS})
 target_compile_features(ck_kernels PRIVATE cxx_std_20)
@@ -50,6 +55,9 @@ set_source_files_properties(packs/location.cpp PROPERTIES
 
 # nodelete: the CPU's worker threads, and every string that was handed out, outlive a dlclose.
 target_link_options(ck_kernels PRIVATE "LINKER:-z,nodelete" "LINKER:--gc-sections")
+if(CK_COMPACT_FLAGS)  # side by side, the instances of a template compress better
+  target_link_options(ck_kernels PRIVATE "LINKER:--sort-section=name")
+endif()
 ck_export_only(ck_kernels "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(ck_kernels PROPERTIES
   SOVERSION 1  # CK_INTERFACE_VERSION

@@ -21,9 +21,9 @@ set(loop_flags -O2 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND loop_flags -fvect-cost-model=dynamic -funswitch-loops -fno-thread-jumps)
 endif()
-set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 # They throw nothing and call nothing that does, and their tables would be in every wheel.
 list(APPEND loop_flags -fno-exceptions -fno-asynchronous-unwind-tables)
+set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS "${loop_flags}")
 set(baseline_flags ${loop_flags})
 if(CK_COMPACT_FLAGS)  # hardly any x86 CPU runs these
   list(APPEND baseline_flags -fno-unswitch-loops -fno-align-loops -fno-tree-loop-im)
