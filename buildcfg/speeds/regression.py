@@ -47,9 +47,9 @@ def _traits(tile: str) -> set[str]:
     }
 
 
-def _design(tile: str) -> str:
-    """Work that no tile of a kernel's design was seen to do needs no figure."""
-    return tile.partition("_")[0] + _sizeless(tile.rpartition("_")[2])
+def _design(tile: str) -> tuple[bool, str]:
+    """Work that no tile of a design was seen to do needs no figure. Convolutions have their own."""
+    return tile.startswith("conv_"), _sizeless(tile.rpartition("_")[2])
 
 
 def _membership(tiles: Sequence[str]) -> torch.Tensor:

@@ -60,6 +60,14 @@ def test_work_that_no_tile_of_a_design_does_gets_no_figure():
     assert fit(measured)["direct"].keys() == {"start", "task_step"}
 
 
+def test_a_product_gets_no_figure_for_the_work_of_convolutions():
+    measured = [{"conv_split": call["split"], "conv_small": call["small"]} for call in calls(0)]
+    for call in measured:
+        if not call["conv_split"].work["finish"]:
+            call["gemm_split"] = call["conv_split"]
+    assert fit(measured)["gemm_split"].keys() == {"start", "task_step"}
+
+
 @pytest.mark.parametrize(
     "layer",
     [

@@ -57,6 +57,7 @@ struct Factor {
   bool along_k, along_rows;
   index_t length, count;
   int bits, tile_rows;
+  bool repacked = false, boxed = false;  // the second: the lines of its copy are of whole boxes
 
   static Factor a(const GemmArguments& gemm, const Facts& facts) {
     const bool along_k = mk_layouts >> facts.layout & 1;
@@ -92,7 +93,7 @@ struct Factor {
             {{x.outer_stride ? gemm.batch / gemm.batch_inner : 1, x.outer_stride},
              {x.inner_stride ? gemm.batch_inner : 1, x.inner_stride},
              {count, along_rows ? x.row_stride : x.column_stride}},
-            length * offset_t(bits) >= 8 << 10 ? 8 : 2};
+            boxed || length * offset_t(bits) >= 8 << 10 ? 8 : 2};
   }
 
   // Why the tile cannot load it as it lies.
@@ -128,7 +129,7 @@ struct Factor {
     TensorMapRequest request{
         all.data,
         4,
-        {uint64_t(length)},
+        {uint64_t(repacked ? all.padded_length() : length)},
         {},
         {uint32_t(facts.step()), uint32_t(along_k ? tile_rows : facts.step()), 1, 1},
         bits / 8};
@@ -153,16 +154,18 @@ class Plan {
     products_.bytes = double(gemm.batch) * gemm.m * gemm.n * facts.output_bits / 8;
     if (facts.vector_bytes && gemm.k == 0) schedule_.fit = rejected("k is zero");
     for (int i = 0; i < 2 && !schedule_.fit.rejection; ++i) {
-      const Factor& factor = factors_[i];
+      Factor& factor = factors_[i];
+      const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
+      const double reads = short_reads(factor, factors_[1 - i]);
+      factor.repacked = (why || reads > 4000) && facts.repacks;
+      factor.boxed = factor.repacked && reads > 0;
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();
       products_.bytes += bytes;
-      const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
-      repacked_[i] = why && facts.repacks;
-      if (repacked_[i]) why = add_copy(products_.copies, lines);
+      if (factor.repacked) why = add_copy(products_.copies, lines);
       if (why) schedule_.fit = rejected(why, factor.name);
-      const offset_t length = repacked_[i] ? lines.padded_length() : lines.length;
-      products_.count_input(i, bytes, length, repacked_[i] ? length : lines.axes[2].stride,
+      const offset_t length = factor.repacked ? lines.padded_length() : lines.length;
+      products_.count_input(i, bytes, length, factor.repacked ? length : lines.axes[2].stride,
                             factor.bits);
     }
     if (!schedule_.fit.rejection) schedule_ = facts.schedule(products_, gpu);
@@ -182,7 +185,7 @@ class Plan {
                {}};
     Repacker repacker(launcher, facts_.threads);
     for (int i = 0; i < 2; ++i) {
-      if (repacked_[i]) factors_[i].repack(product.gemm, repacker);
+      if (factors_[i].repacked) factors_[i].repack(product.gemm, repacker);
     }
     const auto run = [&](const auto& arguments) {
       repacker.launch(arguments, product.repacking);
@@ -204,6 +207,20 @@ class Plan {
   }
 
  private:
+  // The copy engine asks for each short line by itself, and all tiles queue for those of a small
+  // operand. This counts the requests that one waits for, of about a nanosecond each. It is zero
+  // for an operand that is not both.
+  double short_reads(const Factor& own, const Factor& other) const {
+    const double line_bits = double(own.length) * own.bits;
+    const index_t rows = own.along_k ? own.count : own.length;
+    const index_t others = other.along_k ? other.count : other.length;
+    if (!facts_.tensor_copy || gemm_.batch > 1 || line_bits >= 1024 ||
+        others < 16.0 * rows * 1024 / line_bits) {
+      return 0;
+    }
+    return 1024 / line_bits * ceil_div(others, other.tile_rows) * ceil_div(gemm_.k, facts_.step());
+  }
+
   Runs output_runs() const {
     return runs_of(epilogue_width(facts_.output_bits), [&](int width) {
       const auto fits = [width](const MatrixOperand& operand) {
@@ -218,8 +235,7 @@ class Plan {
   const GemmArguments gemm_;
   const Facts& facts_;
   const Gpu& gpu_;
-  const Factor factors_[2];
-  bool repacked_[2] = {};
+  Factor factors_[2];
   Products products_;
   Schedule schedule_{};
 };
