@@ -208,6 +208,7 @@ def main() -> None:
     import torch
 
     torch.set_num_threads(options.threads or torch.get_num_threads())
+    torch.backends.cudnn.benchmark = True
     if options.compile and options.shares:
         label_our_calls(torch)
     head = ["Model", "Run by", "Error", "Time, or its ratio to PyTorch's (target 1)"]
