@@ -12,7 +12,7 @@ class Taps {
   using V = native_t<Real, Lanes>;
 
  public:
-  static constexpr int widest_group = Lanes >= 8 ? 8 : 1;
+  static constexpr int widest_group = is_same<Real, float> && Lanes >= 8 ? 8 : 1;
 
   static void run(const TapSums<Real>& sums) {
     if (Lanes > 4 && sums.rows >= 7) return in_rows<7>(sums);
