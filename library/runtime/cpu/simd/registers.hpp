@@ -152,17 +152,16 @@ CK_INLINE V shuffle(V a, V b, std::integer_sequence<int, Lane...>) {
 #endif
 }
 
-// Each lane gets the next of its `group` of floats, which is a power of two.
-template <int N, class V>
-CK_INLINE V rotated(V vector, int group) {
+#ifdef __AVX2__
+// Each lane gets the next of its `group`, which is a power of two.
+template <int N>
+CK_INLINE native_t<float, N> rotated(native_t<float, N> vector, int group) {
   static constexpr int count[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const auto lanes = load<int, N>(count), next = (lanes & -group) | ((lanes + 1) & (group - 1));
-#ifdef __clang__
-  return __builtin_shufflevector(vector, next);
-#else
-  return __builtin_shuffle(vector, next);
-#endif
+  if constexpr (N == 8) return _mm256_permutevar8x32_ps(vector, __m256i(next));
+  if constexpr (N == 16) return _mm512_maskz_permutexvar_ps(0xffff, __m512i(next), vector);
 }
+#endif
 
 template <int N, int Half>
 constexpr int upper_lane(int i) {

@@ -12,7 +12,11 @@ class Taps {
   using V = native_t<Real, Lanes>;
 
  public:
-  static constexpr int widest_group = is_same<Real, float> && Lanes >= 8 ? 8 : 1;
+#ifdef __AVX2__
+  static constexpr int widest_group = is_same<Real, float> ? 8 : 1;
+#else
+  static constexpr int widest_group = 1;
+#endif
 
   static void run(const TapSums<Real>& sums) {
     if (Lanes > 4 && sums.rows >= 7) return in_rows<7>(sums);
@@ -38,11 +42,13 @@ class Taps {
             for (int i = 0; i < Rows; ++i)
               totals[i] += load<Real, Lanes>(x + tap->x + i * sums.x_stride) * factor;
           }
+#ifdef __AVX2__
           if constexpr (widest_group > 1) {
             if (sums.group == 1) break;
             CK_UNROLL_FULLY
             for (V& total : totals) total = rotated<Lanes>(total, sums.group);
           }
+#endif
         }
         CK_UNROLL_FULLY
         for (int i = 0; i < Rows; ++i)
