@@ -27,6 +27,7 @@ from buildcfg.speeds.timing import (
     graph_timer,
     leave_default_stream,
     random_tensor,
+    release_past_graphs,
     takers,
 )
 
@@ -89,6 +90,7 @@ def main() -> None:
         row = f"| {group} | {model} | {problem} |"
         if options.only not in row:
             continue
+        release_past_graphs()
         times = measure(problem, options)
         theirs = times.pop("theirs")
         for name, seconds in times.items():

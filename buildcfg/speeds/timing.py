@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -26,6 +27,13 @@ def gpu_label() -> str:
 def leave_default_stream() -> None:
     """That one cannot be captured."""
     torch.cuda.set_stream(torch.cuda.Stream())
+
+
+def release_past_graphs() -> None:
+    """PyTorch keeps their memory, and would leave none for the next graph or for our workspaces."""
+    if 3 * torch.cuda.memory_reserved() > torch.cuda.mem_get_info()[0]:
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 def random_tensor(dtype: str, *shape: int) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +22,7 @@ from buildcfg.speeds.timing import (
     graph_timer,
     leave_default_stream,
     random_tensor,
+    release_past_graphs,
     takers,
 )
 
@@ -81,14 +81,11 @@ def measured(dtypes: dict[str, int], seconds: float) -> Iterator[Call]:
         for stream in [random_problems(dtype, convolutions=share > 1)] * share
     ]
     leave_default_stream()
-    end, most_kept = time.monotonic() + seconds, torch.cuda.mem_get_info()[0] // 4
+    end = time.monotonic() + seconds
     for stream in itertools.cycle(streams):
         if time.monotonic() > end:
             return
-        # PyTorch keeps the memory of past graphs, and would leave none for our workspaces.
-        if torch.cuda.memory_reserved() > most_kept:
-            gc.collect()
-            torch.cuda.empty_cache()
+        release_past_graphs()
         try:
             call = measure(next(stream))
         except torch.OutOfMemoryError:

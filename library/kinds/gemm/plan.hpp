@@ -157,7 +157,9 @@ class Plan {
       Factor& factor = factors_[i];
       const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
       const double reads = short_reads(factor, factors_[1 - i]);
-      factor.repacked = (why || reads > 4000) && facts.repacks;
+      // Those waits hide behind the reading of the other operand, at 3,000 bytes a nanosecond.
+      const double hidden = factors_[1 - i].lines(gemm).copy_bytes() / 3000;
+      factor.repacked = (why || reads > hidden + 3500) && facts.repacks;
       factor.boxed = factor.repacked && reads > 0;
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();

@@ -110,7 +110,7 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
         # More tiles than a GPU has compute units, so that a workgroup may take several.
         yield sized(21 * tile.m + 8, 13 * tile.n + 8, deep, batch=(1,))
         # A small operand with short lines, which is copied to whole boxes.
-        yield sized(40 * tile.m + 8, 8, 16 * tile.k + 8, batch=(1,))
+        yield sized(150 * tile.m + 8, 8, 12 * tile.k + 8, batch=(1,))
         if tile.repacks:
             yield product(subject, 9001, 21, 19, batch=(1,))
 
