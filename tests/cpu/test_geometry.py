@@ -95,7 +95,7 @@ LAYERS = {
     "windows longer than their copy": (1, 1, 60, 5, (19, 20), 19, 1, 1),
     "small planes": (3, 1, 9, 7, (7, 7), 5, 1, 2),
     "more filters than pixels": (1, 1, 9, 70, (5, 6), 3, 1, 1),
-    "weights in place": (1, 1, 40, 70, (6, 5), 1, 1, 0),
+    "weights in place": (1, 1, 40, 70, (3, 5), 1, 1, 0),
     "one pixel": (2, 1, 70, 40, (1, 1), 1, 1, 0),
     "one channel": (3, 1, 1, 1, (1, 70), 5, 1, 2),
     "pairs": (2, 107, 2, 2, (5, 9), 3, 1, 1),

@@ -76,11 +76,13 @@ struct Correlation {
   }
 
  private:
-  // As filters by terms, without data unless the weight is that matrix.
+  // As filters by terms, without data unless the weight is that matrix, and too little used to be
+  // worth packing.
   static Block<const void> weight_matrix(const Terms& order) {
     const ConvOperand& weight = order.conv.weight;
     const bool dense = order.match_the_weight();
-    if (order.conv.groups > 1 || !(dense || order.taps() == 1)) return lying(weight.stride[0] != 1);
+    if (order.conv.groups > 1 || pixel_count(order.conv) > 16 || !(dense || order.taps() == 1))
+      return lying(weight.stride[0] != 1);
     return {weight.data, weight.stride[0], dense ? 1 : weight.stride[1]};
   }
 
