@@ -24,6 +24,15 @@ def stored_somehow(random, shape):
     return whole[tuple(slice(None, None, step) for step in steps)]
 
 
+def passes(x, w, dy):
+    """Each op, with its arguments and the shape of its result."""
+    return [
+        ("conv_fwd", (x, w), dy.shape),
+        ("conv_bwd_data", (dy, w, x.shape), x.shape),
+        ("conv_bwd_weight", (x, dy, w.shape), w.shape),
+    ]
+
+
 def some_window(random, dims, groups):
     """Half of the axes are pointwise, so that they can be joined."""
     plain = random.random(dims) < 0.5
@@ -47,11 +56,7 @@ def test_convolutions_of_any_geometry(ck, dims, seed):
         x = stored_somehow(random, (2, groups * c, *size))
         w = stored_somehow(random, (groups * k, c, *taps))
         dy = stored_somehow(random, reference("conv_fwd")(x, w, **options).shape)
-        for name, arguments, shape in [
-            ("conv_fwd", (x, w), dy.shape),
-            ("conv_bwd_data", (dy, w, x.shape), x.shape),
-            ("conv_bwd_weight", (x, dy, w.shape), w.shape),
-        ]:
+        for name, arguments, shape in passes(x, w, dy):
             np.testing.assert_array_equal(
                 getattr(ck, name)(*arguments, **options, out=stored_somehow(random, shape)),
                 reference(name)(*arguments, **options),
@@ -76,10 +81,7 @@ def test_depthwise_convolutions_in_place(ck, dims, dtype):
         w, bias = w.astype(dtype), random.integers(-9, 9, 2 * groups).astype(dtype)[::2]
         dy = channels_last(*reference("conv_fwd")(x, w, **options).shape)
         options |= {"bias": bias, "relu": turn % 2 == 1} if turn % 3 else {}
-        for name, arguments, shape in [
-            ("conv_fwd", (x, w), dy.shape),
-            ("conv_bwd_data", (dy, w, x.shape), x.shape),
-        ]:
+        for name, arguments, shape in passes(x, w, dy)[:2]:
             out = channels_last(*shape)
             around = out.base[..., [0, -2, -1]]
             getattr(ck, name)(*arguments, **options, out=out)
@@ -121,11 +123,7 @@ def test_layers_that_have_a_way_of_their_own(ck, layer, dtype, last):
     x, w = made(batch, groups * c, *size), made(groups * k, c, taps, taps)
     dy = made(*reference("conv_fwd")(x, w, **options).shape)
     x[0, -1, 0, -1] = np.inf
-    for name, arguments, shape in [
-        ("conv_fwd", (x, w), dy.shape),
-        ("conv_bwd_data", (dy, w, x.shape), x.shape),
-        ("conv_bwd_weight", (x, dy, w.shape), w.shape),
-    ]:
+    for name, arguments, shape in passes(x, w, dy):
         found = getattr(ck, name)(*arguments, **options, out=made(*shape))
         expected = reference(name)(*arguments, **options).astype(dtype)
         np.testing.assert_array_equal(np.float64(found), np.float64(expected), name)

@@ -156,10 +156,11 @@ class Plan {
     for (int i = 0; i < 2 && !schedule_.fit.rejection; ++i) {
       Factor& factor = factors_[i];
       const char* why = facts.vector_bytes ? factor.obstacle(gemm, facts) : nullptr;
-      const double reads = short_reads(factor, factors_[1 - i]);
+      const Factor& other = factors_[1 - i];
+      const double reads = short_reads(factor, other);
       // Those waits hide behind the reading of the other operand, at 3,000 bytes a nanosecond.
-      const double hidden = factors_[1 - i].lines(gemm).copy_bytes() / 3000;
-      factor.repacked = (why || reads > hidden + 3500) && facts.repacks;
+      const bool waits = reads > 0 && reads > other.lines(gemm).copy_bytes() / 3000 + 3500;
+      factor.repacked = (why || waits) && facts.repacks;
       factor.boxed = factor.repacked && reads > 0;
       const Lines lines = factor.lines(gemm);
       const double bytes = lines.copy_bytes();

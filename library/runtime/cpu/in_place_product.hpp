@@ -36,6 +36,7 @@ class InPlaceProduct {
                                                  : 2),
              true;
     }
+    // The first test only keeps the loops below out of the code for integers.
     if (is_same<Sum, int> || !b.data || product_.m > max_rows || product_.n < least_columns)
       return false;
     if (bf16_pairs && has_pairs(product_.a) && has_pairs(product_.b)) {
