@@ -200,6 +200,13 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
         width = dice.choice((4, 8, 16, 32, _between(dice, 8, 128, 8)))
         groups = max(channels // width // 4 * 4, 2)
         channels, filters, taps = groups * width, groups * width, 3
+    elif kind < 0.49:  # an early one of a light network
+        channels, filters = (_between(dice, 8, 64, dice.choice((4, 8, 16))) for _ in "cf")
+        taps = dice.choice((taps, 3))
+    elif kind < 0.53:  # a gate, or a layer of a toy
+        sizes = (_between(dice, 1, most) for most in (128, 128, 28))
+        layer = Convolution(*sizes, taps=taps, batch=_between(dice, 1, 16), dtype=dtype)
+        return layer._replace(op=dice.choice(PASSES), layout=dice.choice(FORMATS))
     largest = 3 * 256 / max(channels, 12) ** 0.45
     size = _side(dice, max(largest / (3 if channels < 8 else 8), 5), 1.5 * largest)
     op, layout = dice.choice(PASSES), dice.choice(FORMATS)

@@ -6,6 +6,10 @@
 
 namespace ck::tile {
 
+// Such a tile is for short sums, beside which its store and its last step's loads count.
+template <class P>
+concept IsSpecial = P::special != 0;
+
 // What an entry point needs to know of an op that runs the tile loop.
 template <class P>
 struct TiledKernel {
@@ -15,7 +19,10 @@ struct TiledKernel {
       product_shared_bytes(P::threads, P::tile_m, P::tile_n, P::k_bytes, P::stages,
                            sizeof(accumulator_t<typename P::input0>));
   static constexpr bool wide = P::vector_bytes != 0;
-  static constexpr int resident_blocks = wide ? 2 : 1;
+  static constexpr int resident_blocks = [] {
+    if constexpr (IsSpecial<P>) return P::resident;
+    return wide ? 2 : 1;
+  }();
 };
 
 struct Corner {
@@ -36,6 +43,10 @@ concept Repacks = P::repacks != 0 && sizeof(typename P::input0) == sizeof(typena
 template <class P>
 concept HasPrologue = P::prologue != 0;
 
+// Its copies pass through the L1 cache, where overlapping windows find each other's pixels.
+template <class P>
+concept Caches = P::caches != 0;
+
 // Loads into registers are stored one step after their own, so two steps' are under way.
 template <class P>
 concept LoadsTwoAhead = P::ahead == 2;
@@ -54,8 +65,8 @@ CK_INLINE void accumulate(Product& product, arch::Shared shared, const SourceA& 
   using TileB = typename Product::B::Tile;
   constexpr int stage_bytes = TileA::bytes + TileB::bytes;
   constexpr int sets = LoadsTwoAhead<P> ? 2 : 1, lead = (P::stages - 2 + sets) * Product::tile_k;
-  Stager<SourceA, TileA, P::threads, P::vector_bytes, sets> stager_a(a, corner.row);
-  Stager<SourceB, TileB, P::threads, BytesB, sets> stager_b(b, corner.column);
+  Stager<SourceA, TileA, P::threads, P::vector_bytes, sets, Caches<P>> stager_a(a, corner.row);
+  Stager<SourceB, TileB, P::threads, BytesB, sets, Caches<P>> stager_b(b, corner.column);
 
   int filling = 0;
   const auto step = [&](index_t k, bool multiplying, int set = 0) CK_ALWAYS_INLINE {
@@ -66,14 +77,19 @@ CK_INLINE void accumulate(Product& product, arch::Shared shared, const SourceA& 
       arch::barrier();
       product.start(shared + ready, shared + ready + TileA::bytes);
     }
-    stager_a.start(shared + filling, k + lead, k_end, set);
-    stager_b.start(shared + filling + TileA::bytes, k + lead, k_end, set);
+    const bool loading = !IsSpecial<P> || k + lead < k_end;
+    if (loading) {
+      stager_a.start(shared + filling, k + lead, k_end, set);
+      stager_b.start(shared + filling + TileA::bytes, k + lead, k_end, set);
+    }
     arch::commit_copies();
     if (multiplying || Product::asynchronous) {
       product.finish(shared + ready, shared + ready + TileA::bytes);
     }
-    stager_a.finish(shared + filling, sets - 1 - set);
-    stager_b.finish(shared + filling + TileA::bytes, sets - 1 - set);
+    if (loading) {
+      stager_a.finish(shared + filling, sets - 1 - set);
+      stager_b.finish(shared + filling + TileA::bytes, sets - 1 - set);
+    }
     filling = ready;
   };
 

@@ -12,7 +12,7 @@ namespace ck::tile {
 
 // A load has `Bytes`, which the planner has found to be aligned, and to hold zeros where they pass
 // an edge. With none, it is one element. There are `Sets` of registers for them.
-template <class Source, class Tile, int Threads, int Bytes, int Sets = 1>
+template <class Source, class Tile, int Threads, int Bytes, int Sets = 1, bool Cached = false>
 class Stager {
   using From = typename Source::Element;
   using To = typename Tile::Element;
@@ -61,7 +61,7 @@ class Stager {
         const bool valid = inside && term_index < k_end && busy();
         const From* address = source_.at(rows_[r], term);
         if constexpr (direct) {
-          if (busy()) arch::copy_async<Bytes>(tile + offset(pass, span), address, valid);
+          if (busy()) arch::copy_async<Bytes, Cached>(tile + offset(pass, span), address, valid);
         } else {
           loads_[set][pass][span] = arch::load_global_or_zero<Load>(address, valid);
         }

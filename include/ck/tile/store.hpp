@@ -219,7 +219,7 @@ CK_INLINE void store(const Product& product, arch::Shared shared, Corner tile,
                      const PlainDestination<typename Product::Unit::Sum>& part,
                      const Statistics& statistics = {}) {
   using Slab = tile::Slab<Product>;
-  constexpr bool wide = P::vector_bytes != 0;
+  constexpr bool wide = P::vector_bytes != 0 || IsSpecial<P>;
   constexpr int width = wide ? epilogue_width(8 * sizeof(typename Destination::Stored)) : 1;
   constexpr bool own = !Statistics::enabled &&
                        requires { typename Product::template OwnStore<Style.down, Destination>; };

@@ -99,6 +99,7 @@ struct DirectShares {
 struct ConvLaunch {
   GroupedOperand image, filter, result, d0, d1;
   Window window;
+  Divisor plane;  // the pixels of an image that is read by planes
   index_t columns, tasks;
   index_t group_filters, group_rows, tap_step[3];  // of the filter as it lies
   Runs output_runs;
@@ -137,6 +138,9 @@ struct TapShares {
 
 // The lanes of a run of single elements are a power of two, and at least this many.
 inline constexpr int least_plane_lanes = 16;
+
+// Those of one thread, in a small layer's gradient.
+inline constexpr int direct_filters = 4;
 
 // Filters by terms, summed over the pixels.
 struct ConvWeightLaunch {

@@ -23,9 +23,9 @@ struct Convolution : tile::TiledKernel<P> {
         {launch.filter, task.matrix, phase.filter_offset, launch.window, phase.extent},
         launch.columns};
     Product product;
-    // Filters are small, so they are repacked to whole chunks where images are not.
-    tile::accumulate<P, Convolution::wide * chunk_bytes>(product, shared, image, filter,
-                                                         task.corner, task.begin, task.end);
+    // Filters are small, so they are repacked to whole chunks where planes are not.
+    tile::accumulate<P, tile::ReadsPlanes<P> ? chunk_bytes : P::vector_bytes>(
+        product, shared, image, filter, task.corner, task.begin, task.end);
     Tasks::template store<1>(arch::reread(launch), task, product, shared);
   }
 };

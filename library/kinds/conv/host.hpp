@@ -4,6 +4,7 @@
 
 #include "ck/host/images.hpp"
 #include "kinds/conv/depthwise_weight_plan.hpp"
+#include "kinds/conv/direct_weight_plan.hpp"
 #include "kinds/conv/plan.hpp"
 
 namespace ck::conv_kind {
@@ -119,6 +120,7 @@ inline ConvOperand conv_operand(const ck_tensor& tensor) {
 inline auto with_plan(const Problem& conv, const Facts& facts, const Gpu& gpu, const auto& use) {
   if (!facts.of_weights) return use(Plan(conv, facts, gpu));
   if (facts.group_width) return use(DepthwiseWeightPlan(conv, facts, gpu));
+  if (facts.vector_bytes == 1) return use(DirectWeightPlan(conv, facts, gpu));
   return use(WeightPlan(conv, facts, gpu));
 }
 

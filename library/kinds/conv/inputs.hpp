@@ -43,6 +43,7 @@ struct Facts : ProductFacts {
       costs =
           Costs::guessed(sums * (group_width + (vector_bytes > 1 ? 2 : 6) - slides) / 150, sums);
     }
+    if (costs.start == 0) costs = Costs::guessed(threads * items / 2.0, threads);
   }
 
   size_t argument_bytes() const {
@@ -55,8 +56,11 @@ struct Facts : ProductFacts {
 
   // What a group's channels are rounded up to a multiple of, as terms of a sum.
   index_t channel_step() const {
-    return tensor_copy ? step() : vector_bytes && !group_width ? chunk_elements(a_bits) : 1;
+    return tensor_copy ? step() : vector_bytes && !group_width ? 8 * line_bytes() / a_bits : 1;
   }
+
+  // Of a load along the channels.
+  int line_bytes() const { return planes || group_width ? chunk_bytes : vector_bytes; }
 };
 
 // Whether a group's channels are contiguous runs of whole vectors of `width`, from an address
@@ -266,9 +270,12 @@ struct Input {
   }
 
   const char* obstacle(const Facts& facts) const {
-    if (padding || !in_vectors(operand.view, channels, chunk_elements(facts.a_bits))) {
-      return " is not channels-last with a group's channels, its address and its strides in "
-             "multiples of 16 bytes";
+    const int bytes = facts.line_bytes();
+    if (padding || !in_vectors(operand.view, channels, 8 * bytes / facts.a_bits, bytes)) {
+#define CK_SCATTERED \
+  " is not channels-last with a group's channels, its address and its strides in multiples of "
+      return bytes == chunk_bytes ? CK_SCATTERED "16 bytes" : CK_SCATTERED "8 bytes";
+#undef CK_SCATTERED
     }
     if (!compact(operand.view, count, channels, size)) return " spans 2^31 elements or more";
     for (const Lines::Axis& axis : lines(facts.a_bits).axes) {

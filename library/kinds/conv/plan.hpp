@@ -14,16 +14,16 @@ class Plan {
         facts_(facts),
         gpu_(gpu),
         forward_(given.pass == Pass::forward),
-        by_images_(facts.planes && facts.tensor_copy),
+        boxed_(facts.planes && facts.tensor_copy),
+        by_images_(boxed_ && volume(given.output_size) % facts.step() != 0),
         fold_(given, facts),
         conv_(with_blocks_merged(fold_.folded(), facts)),
         image_(forward_ ? Input::x(conv_) : Input::dy(conv_)),
         filter_(Input::w(facts.diagonal ? given : conv_)),
         result_(forward_ ? Input::dy(conv_) : Input::x(conv_)),
-        summed_(facts.group_width
-                    ? 1
-                    : round_up(image_.channels,
-                               facts.planes && !by_images_ ? 1 : facts.channel_step())),
+        summed_(facts.group_width ? 1
+                                  : round_up(image_.channels,
+                                             facts.planes && !boxed_ ? 1 : facts.channel_step())),
         columns_(result_.channels * (facts.group_width ? conv_.groups : 1)),
         by_rows_(!facts.group_width && !facts.diagonal && has_patches(conv_)),
         matrices_(facts.group_width ? 1
@@ -113,10 +113,9 @@ class Plan {
           phase.strips = Divisor::of(ceil_div<index_t>(extent.pixels[2].value, facts_.items));
         product.tasks += rows * columns * matrices_ * schedule.parts;
         if (!facts_.tensor_copy) continue;
-        launcher.encode_tensor_map(by_images_
-                                       ? image_.plane_map(facts_, facts_.step())
-                                       : image_.window_map(facts_, product.window, extent,
-                                                           window_box(extent, facts_.tile_m)),
+        launcher.encode_tensor_map(boxed_ ? image_.plane_map(facts_, facts_.step())
+                                          : image_.window_map(facts_, product.window, extent,
+                                                              window_box(extent, facts_.tile_m)),
                                    record.images + i);
       }
       product.mixed_log2 = mixes(product, count) ? ceil_log2(count) : 0;
@@ -236,6 +235,7 @@ class Plan {
     record.d0 = grouped_image(conv_.d0, columns_);
     record.d1 = grouped_image(conv_.d1, columns_);
     record.window = forward_window(conv_, summed_);
+    if (boxed_) record.plane = Divisor::of(index_t(volume(result_.size)));
     record.columns = columns_;
     record.group_filters = by_images_ || by_rows_ ? 0
                            : facts_.diagonal      ? facts_.tile_n
@@ -243,7 +243,6 @@ class Plan {
     record.output_runs = products_.output_runs;
     record.scalars = conv_.scalars;
     if (facts_.group_width) record.direct = direct_.shares();
-    // The engine's boxes end with their image, so each image is a product, as a group is.
     GroupedOperand* const of_result[] = {&record.result, &record.d0, &record.d1};
     for (GroupedOperand* operand : of_result) {
       if (by_images_) operand->group_stride = operand->view.stride[0];
@@ -303,7 +302,10 @@ class Plan {
   const Problem& given_;
   const Facts& facts_;
   const Gpu& gpu_;
-  const bool forward_, by_images_;
+  const bool forward_;
+  // The engine's boxes end with their plane. Unless they fill it, each image is a product, as a
+  // group is.
+  const bool boxed_, by_images_;
   const FoldPlan fold_;
   const Problem conv_;
   Input image_, filter_;

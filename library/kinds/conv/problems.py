@@ -108,7 +108,13 @@ def problems(subject: Subject, small: bool) -> Iterator[Problem]:
             yield exact(POINTWISE, 14, 12, 20, Storage(offset=subject.vector))
         if not small:
             yield exact(POINTWISE, 12, tile.n + 16, tile.m + 16, variant=1)
+            yield convolution(subject, POINTWISE, 5, (1, 8, 24), 72, 40, variant=2)  # whole boxes
             yield exact(POINTWISE, 4, LONG_SUM * tile.k // 4, LONG_SUM * tile.k // 4)
+        return
+    if subject.facts.get("vector_bytes") == 1 and not subject.facts.get("group_width"):
+        yield exact(STRIDED, 3, 5, 11, inputs, RAGGED, groups=2)
+        yield exact(POINTWISE, 1, 9, 6, SCATTERED)
+        yield exact(SAME, 23, 2, 1)  # a whole workgroup for each sum
         return
     if width := subject.facts.get("diagonal"):
         yield exact(STRIDED, 5, width, width, inputs, RAGGED, groups=128 // width)
@@ -191,6 +197,10 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
         yield convolution(subject, window, batch, (4, 56, 56), c, k, storage)
     for batch, c, k in itertools.product((64, 1), (1024, 64), (256, 64)):
         yield convolution(subject, POINTWISE, batch, (1, 14, 14), c, k, storage)
+    for c, k in itertools.product((3, 4, 12), (16, 32)):
+        for window, batch, size in ((SAME, 8, 256), (HALVING, 64, 112), (HALVING, 1, 112)):
+            yield convolution(subject, window, batch, (1, size, size), c, k, storage)
+            yield convolution(subject, window, batch, (1, size, size), k, c, storage)
     for c in (3, 9):
         yield convolution(subject, POINTWISE, 1, (1, 2, 2), c, c, storage)
     yield convolution(subject, POINTWISE, 64, (1, 1, 2**20), 9, 9, storage)  # too large to repack

@@ -48,8 +48,9 @@ struct ResidentConvolution {
       CK_UNROLL
       for (int panel = 0; panel < P::tile_m / Product::tile_k; ++panel) {
         if (!pixels(whole, task).has(panel)) break;
-        arch::copy_box(a + panel * Product::A::Tile::panel_bytes, maps.images, landed,
-                       task.corner.row + panel * Product::tile_k, k, 0, task.matrix);
+        const auto [image, pixel] = launch.plane.divide(task.corner.row + panel * Product::tile_k);
+        arch::copy_box(a + panel * Product::A::Tile::panel_bytes, maps.images, landed, pixel, k, 0,
+                       task.matrix + image);
       }
     } else {
       copy_windows(a, maps.images[task.phase], landed, launch.window, phase.extent,

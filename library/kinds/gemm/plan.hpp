@@ -211,8 +211,7 @@ class Plan {
 
  private:
   // The copy engine asks for each short line by itself, and all tiles queue for those of a small
-  // operand. This counts the requests that one waits for, of about a nanosecond each. It is zero
-  // for an operand that is not both.
+  // operand. These are the nanoseconds of that, or zero for an operand that is not both.
   double short_reads(const Factor& own, const Factor& other) const {
     const double line_bits = double(own.length) * own.bits;
     const index_t rows = own.along_k ? own.count : own.length;
@@ -221,7 +220,7 @@ class Plan {
         others < 16.0 * rows * 1024 / line_bits) {
       return 0;
     }
-    return 1024 / line_bits * ceil_div(others, other.tile_rows) * ceil_div(gemm_.k, facts_.step());
+    return 768 / line_bits * ceil_div(others, other.tile_rows) * ceil_div(gemm_.k, facts_.step());
   }
 
   Runs output_runs() const {

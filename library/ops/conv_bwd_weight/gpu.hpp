@@ -5,6 +5,7 @@
 #include "ck/tile/wave_product.hpp"
 #include "depthwise.hpp"
 #include "depthwise_planes.hpp"
+#include "direct.hpp"
 
 namespace ck::ops {
 
@@ -31,7 +32,8 @@ struct WeightProducts : tile::TiledKernel<P> {
 
 template <class P>
 using conv_bwd_weight =
-    conditional_t<!HasSmallGroups<P>, WeightProducts<P>,
+    conditional_t<!HasSmallGroups<P>,
+                  conditional_t<P::vector_bytes == 1, DirectWeights<P>, WeightProducts<P>>,
                   conditional_t<P::vector_bytes == 1, DepthwisePlanes<P>, DepthwiseWeights<P>>>;
 
 }  // namespace ck::ops

@@ -108,7 +108,7 @@ CK_INLINE void store_global_if(void* address, const V& value, bool valid) {
 
 // Tiles reach shared memory through registers, so there is never a copy to wait for.
 inline constexpr bool has_async_copy = false;
-template <int Bytes = chunk_bytes>
+template <int Bytes = chunk_bytes, bool Cached = false>
 void copy_async(Shared to, const void* from, bool valid);
 CK_INLINE void commit_copies() {}
 template <int Pending>

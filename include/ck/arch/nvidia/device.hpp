@@ -112,7 +112,7 @@ inline constexpr bool has_async_copy = __CUDA_ARCH__ >= 800;
 
 // Copies a chunk or less, or writes zeros without reading. Only a whole one can bypass the L1
 // cache.
-template <int Bytes = chunk_bytes>
+template <int Bytes = chunk_bytes, bool Cached = false>
 CK_INLINE void copy_async(Shared to, const void* from, bool valid) {
 #define CK_COPY(level)                                                             \
   asm volatile(                                                                    \
@@ -121,8 +121,8 @@ CK_INLINE void copy_async(Shared to, const void* from, bool valid) {
       ".shared.global.L2::128B [%0], [%1], %3, skip; }" ::"r"(shared_address(to)), \
       "l"((const CK_GLOBAL void*)from), "r"(unsigned(valid)), "n"(Bytes)           \
       : "memory")
-  if constexpr (Bytes == chunk_bytes) CK_COPY("cg");
-  if constexpr (Bytes < chunk_bytes) CK_COPY("ca");
+  if constexpr (Bytes == chunk_bytes && !Cached) CK_COPY("cg");
+  if constexpr (Bytes < chunk_bytes || Cached) CK_COPY("ca");
 #undef CK_COPY
 }
 
