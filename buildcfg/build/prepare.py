@@ -8,7 +8,7 @@ from buildcfg.base.files import write_file, write_tree
 from buildcfg.base.version import VERSION, commit, source_root
 from buildcfg.build.build_files import NINJA_FILE, cmake_list, cmake_recipes, ninja_recipes
 from buildcfg.build.recipes import EXPORTS, GENERATED, INDEX_DRAFT, Recipe, recipes
-from buildcfg.build.shipped_files import own_files
+from buildcfg.build.shipped_files import HOST_PROGRAMS, archived_files, own_files
 from buildcfg.build.toolchain import host, scripts
 from buildcfg.build.toolchain.gpu import GpuToolchain, compiler_setting, find_toolchain
 from buildcfg.build.toolchain.jobs import probe_machine, requested_jobs
@@ -101,16 +101,26 @@ def _fill(folder: Path, plan: Plan, tools: Tools) -> dict[str, str | bytes]:
     scripts.write_gpu_compilers(folder / TOOLCHAIN, tools.gpu)
     scripts.write_launcher(folder / TOOLCHAIN, tools.launcher)
     write_file(folder / EXPORTS, "{ global: ck_*; local: *; };\n")
-    for name in ("objects", "source"):
-        (folder / name).mkdir(exist_ok=True)
-    for name in ("include", "library"):  # cmake/scripts/launch.sh says why
-        link, target = folder / "source" / name, source_root() / name
+    (folder / "objects").mkdir(exist_ok=True)
+    _link_sources(folder)
+    return files
+
+
+def _link_sources(folder: Path) -> None:
+    """cmake/scripts/launch.sh says why."""
+    links, programs = folder / "source", source_root()
+    links.mkdir(exist_ok=True)
+    if archived := archived_files():
+        programs = links / "unpacked"
+        write_tree(programs, {name: path.read_bytes() for name, path in archived.items()})
+    targets = [source_root() / "include", source_root() / "library"]
+    for target in [*targets, *(programs / name for name in HOST_PROGRAMS)]:
+        link = links / target.name
         if link.resolve() != target.resolve():
             link.unlink(missing_ok=True)
-            link.symlink_to(target)
+            link.symlink_to(target.absolute())
             # Without its log Ninja rebuilds all: other sources may be older than the objects.
             (folder / ".ninja_log").unlink(missing_ok=True)
-    return files
 
 
 def write_inputs(folder: Path, plan: Plan) -> None:

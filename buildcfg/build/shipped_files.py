@@ -7,10 +7,12 @@ product uses it. A bare copy of the sources has only the globs to go by.
 
 import functools
 import hashlib
+import io
 import os
 import re
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -23,14 +25,17 @@ SOURCE = "buildcfg/source/"
 _LIST = "FILES"
 _TOOL = "buildcfg/"
 _LOADER = "library/python/"
+# Only a C++ compiler reads these. In one archive, they take a third less of a wheel.
+HOST_PROGRAMS = ("library/runtime/", "library/profiler/")
+_ARCHIVE = "host_programs.zip"
 # What marks a folder as the output of a build, or as an environment.
 _NOT_SOURCES = ("CMakeCache.txt", "pyvenv.cfg", LEDGER)
 
 
-def own_files(*, sdist: bool = False) -> dict[str, Path]:
+def own_files(*, sdist: bool = False) -> dict[str, Path | zipfile.Path]:
     """By path in a checkout."""
     globs = pyproject()["tool"]["buildcfg"]
-    found = _matching([*globs["wheel"], *(globs["sdist"] if sdist else ())])
+    found = archived_files() | _matching([*globs["wheel"], *(globs["sdist"] if sdist else ())])
     known = _known_names()
     if known is None:
         return found
@@ -51,14 +56,27 @@ def own_files(*, sdist: bool = False) -> dict[str, Path]:
     return dict(sorted(own.items()))
 
 
+def archived_files() -> dict[str, Path | zipfile.Path]:
+    """None in a checkout."""
+    if not (path := source_root() / _ARCHIVE).exists():
+        return {}
+    archive = zipfile.ZipFile(io.BytesIO(path.read_bytes()))
+    return {name: zipfile.Path(archive, name) for name in archive.namelist()}
+
+
 def source_files() -> dict[str, bytes]:
     """By path below site-packages; the same from a checkout and from an installed wheel."""
     own = own_files()
     files = {SOURCE + name: data for name, data in provenance(own).items()}
-    for name, path in own.items():
-        is_package = name.startswith((_TOOL, _LOADER))
-        files[name.removeprefix(_LOADER) if is_package else SOURCE + name] = path.read_bytes()
-    return files
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:  # the wheel compresses it
+        for name, path in own.items():
+            if name.startswith(HOST_PROGRAMS):
+                archive.writestr(zipfile.ZipInfo(name), path.read_bytes())
+            elif name.startswith((_TOOL, _LOADER)):
+                files[name.removeprefix(_LOADER)] = path.read_bytes()
+            else:
+                files[SOURCE + name] = path.read_bytes()
+    return files | {SOURCE + _ARCHIVE: buffer.getvalue()}
 
 
 def metadata_files() -> dict[str, bytes]:

@@ -204,8 +204,8 @@ def _convolution(dice: random.Random, dtype: str) -> Convolution:
         channels, filters = (_between(dice, 8, 64, dice.choice((4, 8, 16))) for _ in "cf")
         taps = dice.choice((taps, 3))
     elif kind < 0.53:  # a gate, or a layer of a toy
-        sizes = (_between(dice, 1, most) for most in (128, 128, 28))
-        layer = Convolution(*sizes, taps=taps, batch=_between(dice, 1, 16), dtype=dtype)
+        channels, filters, size = (_between(dice, 1, most) for most in (128, 128, 28))
+        layer = Convolution(channels, filters, size, taps, batch=_between(dice, 1, 16), dtype=dtype)
         return layer._replace(op=dice.choice(PASSES), layout=dice.choice(FORMATS))
     largest = 3 * 256 / max(channels, 12) ** 0.45
     size = _side(dice, max(largest / (3 if channels < 8 else 8), 5), 1.5 * largest)
