@@ -82,7 +82,10 @@ struct ProductFacts {
     // A matrix unit forms about 2,000 products in a nanosecond, if it need not wait for operands.
     const double area = double(tile_m) * tile_n, reuse = area / (tile_m + tile_n);
     const double rate = 20.0 * max(record.number("speed"), 1) * reuse / (reuse + 32);
-    costs = Costs::guessed(area * k_bytes / 2 / rate * (vector_bytes ? 1 : 5), area);
+    // A narrow tile waits for its loads instead, of about 60 bytes in a nanosecond.
+    const double each = k_bytes * max(area / 2 / rate, (tile_m + tile_n) / 60.0);
+    costs = Costs::guessed(each * (vector_bytes ? 1 : 5), area);
+    if (vector_bytes) costs.ragged_step = float(each / 2);
   }
 
   // The elements that one load takes.

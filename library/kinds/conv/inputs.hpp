@@ -43,7 +43,7 @@ struct Facts : ProductFacts {
       costs =
           Costs::guessed(sums * (group_width + (vector_bytes > 1 ? 2 : 6) - slides) / 150, sums);
     }
-    if (costs.start == 0) costs = Costs::guessed(threads * items / 2.0, threads);
+    if (costs.start == 0) costs = Costs::guessed(threads * items, threads);
   }
 
   size_t argument_bytes() const {
@@ -169,7 +169,8 @@ struct Input {
   }
 
   void count_as(int nth, Products& products, const Facts& facts) const {
-    const offset_t pixel = offset_t(is_filter ? 1 : groups) *
+    // Only a direct tile reads across the groups.
+    const offset_t pixel = offset_t(is_filter || !facts.group_width ? 1 : groups) *
                            (repacked ? lines(facts.a_bits).padded_length() : channels);
     const offset_t line = facts.planes && !is_filter ? volume(size) : pixel;
     products.count_input(nth, bytes(facts.a_bits), line, line, facts.a_bits);

@@ -203,7 +203,11 @@ def typical(subject: Subject, storage: Storage) -> Iterator[Problem]:
             yield convolution(subject, window, batch, (1, size, size), k, c, storage)
     for c in (3, 9):
         yield convolution(subject, POINTWISE, 1, (1, 2, 2), c, c, storage)
-    yield convolution(subject, POINTWISE, 64, (1, 1, 2**20), 9, 9, storage)  # too large to repack
+    for window, c in ((POINTWISE, 9), (SAME, 64)):  # too large to repack, and for 32-bit offsets
+        yield convolution(subject, window, 64, (1, 1, 2**20), c, c, storage)
+    yield convolution(subject, Window((1, 7, 7), (1, 7, 7)), 32, (1, 16, 16), 3, 64, storage)
+    yield convolution(subject, SAME, 64, (1, 1, 1024), 256, 256, storage)
+    yield convolution(subject, SAME, 128, (1, 64, 64), 40, 40, storage, groups=4)
 
 
 def slack(magnitude: Array) -> Array:
