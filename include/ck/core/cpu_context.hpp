@@ -186,6 +186,13 @@ struct Stored {
   CK_INLINE Stored unplaced() const { return {{nullptr, block.row_stride, block.column_stride}}; }
 };
 
+// Rows of a result that gets the sums as they are but for rounding, and for a row that is added.
+struct PlainResult {
+  void* data = nullptr;
+  offset_t stride = 0;
+  const void* bias = nullptr;  // of the result's type
+};
+
 // `entries` products c[m, n] = a[m, k] b[k, n], of matrices that need not exist in memory. The
 // callbacks run on several threads at once.
 template <class Real, class Sum>
@@ -206,6 +213,8 @@ struct Product {
   Stored a = {}, b = {};
   // Null unless each entry's b is a matrix in memory, with the strides above.
   const void* (*b_of)(const void* kernel, index_t entry) = nullptr;
+  // A part of c that this gives data, of a's type, may be stored there instead of being finished.
+  PlainResult (*place)(const void* kernel, index_t entry, Range rows, Range columns) = nullptr;
 };
 
 // One call's access to the runtime. When memory runs out, the remaining tasks and products are

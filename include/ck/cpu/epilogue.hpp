@@ -17,6 +17,14 @@ struct Destination {
   Block<const D0> d0;
   Block<const D1> d1;
 
+  PlainResult plain(const EpilogueScalars& scalars) const {
+    bool adds = is_same<Epilogue, epilogue::none> || is_same<Epilogue, epilogue::bias>;
+    if constexpr (requires { Epilogue::only_adds(scalars); }) adds = Epilogue::only_adds(scalars);
+    const bool one_row = !d0.data || (d0.row_stride == 0 && d0.column_stride == 1);
+    if (!adds || !one_row || out.column_stride != 1) return {};
+    return {out.data, out.row_stride, d0.data};
+  }
+
   void finish(const Context& context, const EpilogueScalars& scalars, const Block<const Sum>& sums,
               index_t rows, index_t columns) const {
     if constexpr (is_same<Epilogue, epilogue::none>) {

@@ -6,8 +6,8 @@
 namespace ck::cpu {
 
 // Runs `entries` products of m x k by k x n. The kernel has the members pack_a, pack_b and finish,
-// and may have b_of, which Product describes. The first two are templates over the type that they
-// fill in.
+// and may have b_of and place, which Product describes. The first two are templates over the type
+// that they fill in.
 template <class A, class B = A, class Kernel>
 void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries, offset_t m,
               offset_t n, offset_t k, const Block<const void>& a, const Block<const void>& b) {
@@ -44,6 +44,14 @@ void multiply(Context& context, const Kernel& kernel, Tile tile, index_t entries
   if constexpr (requires { kernel.b_of(0); }) {
     product.b_of = [](const void* self, index_t entry) {
       return static_cast<const Kernel*>(self)->b_of(entry);
+    };
+  }
+  if constexpr (requires {
+                  requires is_same<A, typename Kernel::Result>;
+                  kernel.place(0, {}, {});
+                }) {
+    product.place = [](const void* self, index_t entry, Range rows, Range columns) {
+      return static_cast<const Kernel*>(self)->place(entry, rows, columns);
     };
   }
   context.multiply(product);

@@ -62,20 +62,30 @@ struct Correlation {
   [[gnu::noinline]] void finish(index_t group, Range rows, Range columns,
                                 const Block<const Sum>& sums) const {
     const Range pixels = channels_last ? rows : columns, filters = channels_last ? columns : rows;
-    const offset_t channel = offset_t(group) * conv.out_channels + filters.first;
     for (PixelRun run = first_run(result, pixels); run.count > 0; advance(run, result, pixels)) {
-      const Target target{
-          oriented<channels_last>(pixel_block<Output>(conv.output, run, channel)),
-          oriented<channels_last>(pixel_block<const typename Target::D0>(conv.d0, run, channel)),
-          oriented<channels_last>(pixel_block<const typename Target::D1>(conv.d1, run, channel))};
-      target.finish(
-          context, conv.scalars,
-          oriented<channels_last>(part_from(oriented<channels_last>(sums), run.offset, 0)),
-          channels_last ? run.count : filters.count, channels_last ? filters.count : run.count);
+      target(group, run, filters)
+          .finish(context, conv.scalars,
+                  oriented<channels_last>(part_from(oriented<channels_last>(sums), run.offset, 0)),
+                  channels_last ? run.count : filters.count,
+                  channels_last ? filters.count : run.count);
     }
   }
 
+  PlainResult place(index_t group, Range rows, Range columns) const {
+    const Range pixels = channels_last ? rows : columns;
+    const PixelRun run = first_run(result, pixels);
+    if (run.count < pixels.count) return {};
+    return target(group, run, channels_last ? columns : rows).plain(conv.scalars);
+  }
+
  private:
+  Target target(index_t group, const PixelRun& run, Range filters) const {
+    const offset_t channel = offset_t(group) * conv.out_channels + filters.first;
+    return {oriented<channels_last>(pixel_block<Output>(conv.output, run, channel)),
+            oriented<channels_last>(pixel_block<const typename Target::D0>(conv.d0, run, channel)),
+            oriented<channels_last>(pixel_block<const typename Target::D1>(conv.d1, run, channel))};
+  }
+
   // As filters by terms, without data unless the weight is that matrix, and too little used to be
   // worth packing.
   static Block<const void> weight_matrix(const Terms& order) {

@@ -13,9 +13,9 @@ struct gemm {
   using Arguments = GemmArguments;
   using A = typename Instance::input0;
   using B = typename Instance::input1;
-  using Output = typename Instance::output;
+  using Result = typename Instance::output;
   using Real = real_t<A>;
-  using Target = Destination<typename Instance::epilogue, Output>;
+  using Target = Destination<typename Instance::epilogue, Result>;
 
   const GemmArguments& arguments;
   const Context& context;
@@ -50,13 +50,21 @@ struct gemm {
 
   void finish(index_t entry, Range rows, Range columns,
               const Block<const accumulator_t<A>>& sums) const {
-    const Target target{block<Output>(arguments.e, entry, rows, columns),
-                        block<const typename Target::D0>(arguments.d0, entry, rows, columns),
-                        block<const typename Target::D1>(arguments.d1, entry, rows, columns)};
-    target.finish(context, arguments.scalars, sums, rows.count, columns.count);
+    target(entry, rows, columns)
+        .finish(context, arguments.scalars, sums, rows.count, columns.count);
+  }
+
+  PlainResult place(index_t entry, Range rows, Range columns) const {
+    return target(entry, rows, columns).plain(arguments.scalars);
   }
 
  private:
+  Target target(index_t entry, Range rows, Range columns) const {
+    return {block<Result>(arguments.e, entry, rows, columns),
+            block<const typename Target::D0>(arguments.d0, entry, rows, columns),
+            block<const typename Target::D1>(arguments.d1, entry, rows, columns)};
+  }
+
   CK_INLINE Block<const void> stored(const MatrixOperand& operand) const {
     return {arguments.batch == 1 ? operand.data : nullptr, operand.row_stride,
             operand.column_stride};
@@ -78,7 +86,7 @@ struct gemm {
     double sum = 0, square_sum = 0;
     for (offset_t first = 0; first < arguments.n; first += capacity) {
       const Range columns = range_at(first, capacity, arguments.n);
-      const auto stored = block<const Output>(arguments.e, 0, {row, 1}, columns);
+      const auto stored = block<const Result>(arguments.e, 0, {row, 1}, columns);
       const Real* values = staged(context, stored, 1, columns.count, buffer).data;
       sum += routines<A>(context).reduce(Reduction::sum, values, columns.count);
       square_sum += routines<A>(context).square_deviation(values, 0, columns.count);

@@ -123,6 +123,11 @@ class BlockedProduct {
           packed.a_stride = block_.a_stride;
         }
 
+        const bool stores = block_.stores && product_.place && !transposed_ && pass == passes - 1;
+        const PlainResult whole =
+            stores ? product_.place(product_.kernel, entry, strip, columns) : PlainResult{};
+        packed.result = whole, packed.result_rows = strip.count;
+
         Real* b = scratch.b;
         for (index_t column = 0; column < columns.count; column += block_.columns) {
           const Range panel =
@@ -134,6 +139,7 @@ class BlockedProduct {
             const Block<Real> to{b, block_.b_column_stride, block_.b_depth_stride};
             pack(transposed_, entry, panel, depth, to, packed.columns);
           }
+          packed.first_column = column, packed.result_columns = panel.count;
           tile_.run(packed);
           packed.a_continues = false;
           if (rows.count > block_.rows) b += block_.b_elements;
@@ -142,7 +148,7 @@ class BlockedProduct {
         if constexpr (integer) {
           if (via_floats()) add_integers(scratch.spare, sums, strip.count, columns.count, pass);
         }
-        if (pass == passes - 1) finish(entry, strip, columns, sums, scratch.spare);
+        if (pass == passes - 1 && !whole.data) finish(entry, strip, columns, sums, scratch.spare);
       }
     }
   }

@@ -17,6 +17,9 @@ struct PackedProduct {
   // Only for a tile with `in_place_columns`.
   offset_t a_stride;
   bool a_continues;  // as many rows again are wanted next, and are not in the cache
+  // Only for a tile that `stores`. With data, this part of the sums goes there, and not to c.
+  PlainResult result;
+  index_t first_column, result_rows, result_columns;
 };
 
 // A register tile, and the blocks that keep its operands in the caches.
@@ -28,6 +31,7 @@ struct Blocking {
   int b_elements;
   bool integers = false;  // whether c holds the bits of int32
   int turn_cost = 0;      // of transposing an element, in multiply-adds. Zero if it hardly counts
+  bool stores = false;    // whether it can, for operands and results of its own type
   int in_place_columns = 0;  // with this many at most, the tile reads an aligned a where it lies
 };
 

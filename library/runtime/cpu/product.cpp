@@ -22,11 +22,12 @@ void in_blocks(const Product<Real, Sum>& product, const TileLoop<Real>& tile,
 }
 
 template <class Real, class Sum>
-void of_reals(const Product<Real, Sum>& product, const RealLoops<Real>& loops, Context& context,
+void of_reals(Product<Real, Sum> product, const RealLoops<Real>& loops, Context& context,
               int threads) {
   const TileLoop<Real>& tile = product.tile == Tile::wide   ? loops.wide
                                : product.tile == Tile::flat ? loops.flat
                                                             : loops.dot;
+  if (product.a.storage != Storage::real) product.place = nullptr;
   in_blocks(product, tile, routines<Real>(context), context, threads);
 }
 

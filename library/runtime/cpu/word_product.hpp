@@ -25,7 +25,9 @@ class WordProduct {
             whole_.entries,
             whole_.tile,
             in_words(whole_.a),
-            in_words(whole_.b)};
+            in_words(whole_.b),
+            nullptr,
+            whole_.place ? place : nullptr};
   }
 
  private:
@@ -115,6 +117,11 @@ class WordProduct {
                      const Block<const Sum>& sums) {
     const auto& whole = static_cast<const WordProduct*>(kernel)->whole_;
     whole.finish(whole.kernel, entry, rows, columns, sums);
+  }
+
+  static PlainResult place(const void* kernel, index_t entry, Range rows, Range columns) {
+    const auto& whole = static_cast<const WordProduct*>(kernel)->whole_;
+    return whole.place(whole.kernel, entry, rows, columns);
   }
 
   const Product<float, Sum>& whole_;

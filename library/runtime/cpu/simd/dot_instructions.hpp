@@ -14,6 +14,11 @@ CK_INLINE void add_bf16_pairs(Words& sum, Words a, Words b) {
   asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
 }
 
+CK_INLINE Words rounded_to_bf16(Words low, Words high) {
+  asm("vcvtne2ps2bf16 %0, %1, %0" : "+v"(low) : "v"(high));
+  return low;
+}
+
 // The sums are of int32, and wrap.
 CK_INLINE void add_byte_quads(Words& sum, Words unsigned_bytes, Words signed_bytes) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));

@@ -218,7 +218,11 @@ CK_INLINE native_t<Real, N> load_alternate(const T* from) {
                                     std::make_integer_sequence<int, N>{});
 }
 
-#ifdef __AVX512F__
+#ifndef __AVX512F__
+constexpr bool has_masks = false;
+#else
+constexpr bool has_masks = true;
+
 // The first `count` of 16 elements, without touching the others.
 template <class T>
 CK_INLINE native_t<float, 16> load_first(const T* from, int count) {

@@ -29,6 +29,7 @@ struct FlatShape {
 template <class Real, int Lanes>
 struct RealTerms {
   using V = native_t<Real, Lanes>;
+  using Result = Real;
   static constexpr int depth_step = 1, turn_cost = 0;
   static constexpr bool integers = false;
 
@@ -36,6 +37,12 @@ struct RealTerms {
   static CK_INLINE V factor(V b) { return b; }
   static CK_INLINE void add(V& sum, const Real* a, V b) { sum += *a * b; }
   static CK_INLINE V total(V x, V y) { return x + y; }
+
+  // The first `count` of two vectors.
+  static CK_INLINE void store_row(auto* to, V low, V high, int count) {
+    store_first(to, low, min(count, Lanes));
+    if (count > Lanes) store_first(to + Lanes, high, count - Lanes);
+  }
 };
 
 template <class Real, int Lanes, class Shape, class Terms = RealTerms<Real, Lanes>>
@@ -46,6 +53,8 @@ class OuterProductTile {
   static constexpr int a_stride = Shape::block_depth + line, b_stride = block_columns + line;
   // Layers have 16 or 48 filters, which would leave half of such wide tiles empty.
   static constexpr bool halves = Lanes == 16 && Shape::vectors == 2 && !Terms::integers;
+  // Storing the result itself saves a short sum a pass as long as its own. That takes masks.
+  static constexpr bool stores = halves && has_masks;
 
  public:
   static constexpr Blocking blocking{.row_step = Shape::row_step,
@@ -59,7 +68,8 @@ class OuterProductTile {
                                      .b_depth_stride = b_stride,
                                      .b_elements = Shape::block_depth * b_stride,
                                      .integers = Terms::integers,
-                                     .turn_cost = Terms::turn_cost};
+                                     .turn_cost = Terms::turn_cost,
+                                     .stores = stores};
 
   static void run(const PackedProduct<Real>& block) {
     Real starts[Shape::block_rows];
@@ -81,9 +91,7 @@ class OuterProductTile {
   static CK_INLINE void run_column(const PackedProduct<Real>& block, const Real* starts,
                                    index_t row, index_t column) {
     for (; row + Rows <= block.rows; row += Rows) {
-      tile<Rows, Vectors>(starts + row, block.a + row * a_stride, block.b + column,
-                          block.c + row * block.c_stride + column, block.c_stride, block.depth,
-                          block.add);
+      tile<Rows, Vectors>(block, starts + row, row, column);
     }
     if constexpr (Rows > Shape::row_step)
       run_column<Vectors == 1 ? Shape::row_step : Rows - Shape::row_step, Vectors>(block, starts,
@@ -92,34 +100,68 @@ class OuterProductTile {
 
   // Not inlined, so that the loop has the registers to itself.
   template <int Rows, int Vectors>
-  [[gnu::noinline]] static void tile(const Real* starts, const Real* a, const Real* b, Real* c,
-                                     offset_t c_stride, index_t depth, bool add) {
+  [[gnu::noinline]] static void tile(const PackedProduct<Real>& block, const Real* starts,
+                                     index_t row, index_t column) {
+    const Real *a = block.a + row * a_stride, *b = block.b + column;
+    const offset_t c_stride = block.c_stride;
+    Real* const c = block.c + row * c_stride + column;
+    const bool add = block.add, kept = !stores || !block.result.data;
     V sums[Rows][Vectors];
     CK_UNROLL_FULLY
     for (int i = 0; i < Rows; ++i) {
       CK_UNROLL_FULLY
       for (int j = 0; j < Vectors; ++j) {
         sums[i][j] = Terms::first(starts + i);
-        if (j * Lanes % line == 0) __builtin_prefetch(c + i * c_stride + j * Lanes, 1);
+        if (j * Lanes % line == 0 && (add || kept))
+          __builtin_prefetch(c + i * c_stride + j * Lanes, 1);
       }
     }
-    _Pragma("GCC unroll 4") for (const Real* end = a + depth; a != end; ++a, b += b_stride) {
-      V row[Vectors];
+    _Pragma("GCC unroll 4") for (const Real* end = a + block.depth; a != end; ++a, b += b_stride) {
+      V factors[Vectors];
       CK_UNROLL_FULLY
-      for (int j = 0; j < Vectors; ++j) row[j] = Terms::factor(load<Real, Lanes>(b + j * Lanes));
+      for (int j = 0; j < Vectors; ++j)
+        factors[j] = Terms::factor(load<Real, Lanes>(b + j * Lanes));
       CK_UNROLL_FULLY
       for (int i = 0; i < Rows; ++i) {
         CK_UNROLL_FULLY
-        for (int j = 0; j < Vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, row[j]);
+        for (int j = 0; j < Vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, factors[j]);
       }
     }
-    CK_UNROLL_FULLY
-    for (int i = 0; i < Rows; ++i) {
+    const auto each = [&](auto body) CK_ALWAYS_INLINE {
       CK_UNROLL_FULLY
-      for (int j = 0; j < Vectors; ++j) {
-        Real* to = c + i * c_stride + j * Lanes;
-        store<Lanes>(to, add ? Terms::total(load<Real, Lanes>(to), sums[i][j]) : sums[i][j]);
-      }
+      for (int at = 0; at < Rows * Vectors; ++at)
+        body(sums[at / Vectors][at % Vectors], c + at / Vectors * c_stride + at % Vectors * Lanes);
+    };
+    if (add)
+      each([](V& sum, Real* to)
+               CK_ALWAYS_INLINE { sum = Terms::total(load<Real, Lanes>(to), sum); });
+    if (kept) return each([](V& sum, Real* to) CK_ALWAYS_INLINE { store<Lanes>(to, sum); });
+    if constexpr (stores) store_result(block, sums, row, column);
+  }
+
+  template <int Rows, int Vectors>
+  static CK_INLINE void store_result(const PackedProduct<Real>& block,
+                                     const V (&sums)[Rows][Vectors], index_t row, index_t column) {
+    using T = typename Terms::Result;
+    const auto [data, stride, bias] = block.result;
+    const index_t first = block.first_column + column, rows = block.result_rows - row;
+    T* to = static_cast<T*>(data) + row * stride + first;
+    const int count = min(block.result_columns - column, Vectors * Lanes);
+    V added[Vectors];
+    CK_UNROLL_FULLY
+    for (int j = 0; j < Vectors; ++j) {
+      added[j] = bias ? load_first(static_cast<const T*>(bias) + first + j * Lanes,
+                                   min(count - j * Lanes, Lanes))
+                      : -V{};
+    }
+    CK_UNROLL_FULLY
+    for (int i = 0; i < Rows; ++i, to += stride) {
+      if (i >= rows) break;
+      Terms::store_row(to, sums[i][0] + added[0], sums[i][Vectors - 1] + added[Vectors - 1], count);
+      // The hardware does not foresee the rows of the next block.
+      CK_UNROLL_FULLY
+      for (int at = 0; at < Vectors * Lanes; at += 64 / sizeof(T))
+        __builtin_prefetch(to + at + Shape::block_rows * stride, 1, 2);
     }
   }
 };

@@ -12,10 +12,25 @@ CK_INLINE Words broadcast_word(const float* word) {
 }
 
 struct Bf16Pairs : RealTerms<float, 16> {
+  using Result = dtype::bf16;
   static constexpr int turn_cost = 12;
   static CK_INLINE void add(Words& sum, const float* a, Words b) {
     add_bf16_pairs(sum, b, broadcast_word(a));
   }
+#ifdef __AVX512F__
+  static CK_INLINE void store_row(Result* to, Words low, Words high, int count) {
+    // The instruction rounds as `store` does, but for NaNs and subnormals.
+    constexpr int unusual = 0xa1;
+    if (!_kortestz_mask16_u8(_mm512_fpclass_ps_mask(low, unusual),
+                             _mm512_fpclass_ps_mask(high, unusual)))
+      return store_unusual(to, low, high, count);
+    _mm512_mask_storeu_epi16(to, ~0u >> (32 - count), __m512i(rounded_to_bf16(low, high)));
+  }
+  [[gnu::noinline, gnu::cold]] static void store_unusual(Result* to, Words low, Words high,
+                                                         int count) {
+    RealTerms::store_row(to, low, high, count);
+  }
+#endif
 };
 
 // One factor must be unsigned. So b gets 128 added, and each sum starts at -128 times its row of a.
