@@ -60,6 +60,17 @@ struct TapSums {
   Block<const char> soon[2] = {};  // of the same shape, to be fetched into the cache meanwhile
 };
 
+// Pixel (y, x) of a plane is that at (y / down, x / 2) of phase 2 (y % down) + x % 2. Each row is
+// touched for up to 32 elements more, in order.
+template <class Real>
+struct Weave {
+  const Real* phases;
+  index_t pitch, line;  // of a phase, and of its rows
+  Real* to;
+  index_t rows, columns, down;
+  Block<const char> soon;  // of the plane's shape, to be fetched into the cache meanwhile
+};
+
 // Taps along one line of inputs: tap t of result r meets input r + t. Only `count` inputs from
 // `begin` on are in memory, and the others are zero.
 struct Slide {
@@ -121,6 +132,7 @@ struct Routines {
   // Null for the types that are better converted first.
   void (*sum_slides[int(Storage::count)])(const SlidingSums<Real>& sums);
   void (*sum_pixels)(const PixelSums<Real>& sums);
+  void (*weave)(const Weave<Real>& plane);
 
   // A function of one argument ignores y, which must still be readable.
   void (*apply)(Function function, const Real* x, const Real* y, Real* to, index_t count);

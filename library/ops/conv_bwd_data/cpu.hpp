@@ -2,7 +2,7 @@
 // output gradient with some of the taps, so no product with an inserted zero is formed.
 #pragma once
 
-#include "kinds/conv/phases.hpp"
+#include "ops/conv_bwd_data/cpu_depthwise.hpp"
 #include "ops/conv_fwd/cpu.hpp"
 
 namespace ck::cpu {
@@ -19,18 +19,26 @@ struct conv_bwd_data {
     forward.out_channels = conv.in_channels;
     forward.weight.stride[0] = conv.weight.stride[1];
     forward.weight.stride[1] = conv.weight.stride[0];
+    if constexpr (!Kernel::channels_last && !is_integer<T>) {
+      if (DepthwisePhases<Kernel, T>::suits(conv)) {
+        for (int axis = 0; axis < 3; ++axis) forward.output_size[axis] = conv.input_size[axis];
+        return DepthwisePhases<Kernel, T>(conv, {forward, context, {forward}}).run(context);
+      }
+    }
     run_phases(conv, forward, 0, context);
   }
 
  private:
   using Output = typename Instance::output;
-  using Target = typename correlation_t<Instance>::Target;
+  using T = typename Instance::input0;
+  using Kernel = correlation_t<Instance>;
+  using Target = typename Kernel::Target;
 
   // Keeps every `step`th position of an axis, from `first` on.
-  template <class T>
+  template <class Element>
   static void thin_out(ConvOperand& operand, int axis, index_t first, index_t step) {
     if (!operand.data) return;
-    operand.data = static_cast<T*>(operand.data) + first * operand.stride[2 + axis];
+    operand.data = static_cast<Element*>(operand.data) + first * operand.stride[2 + axis];
     operand.stride[2 + axis] *= step;
   }
 
@@ -38,8 +46,8 @@ struct conv_bwd_data {
   [[gnu::noinline]] static void run_phases(const ConvArguments& conv, const ConvArguments& forward,
                                            int axis, Context& context) {
     if (axis == 3) {
-      return correlation_t<Instance>::run(forward, conv.out_channels * conv.weight.stride[0],
-                                          Tile(Instance::tile_n), context);
+      return Kernel::run(forward, conv.out_channels * conv.weight.stride[0], Tile(Instance::tile_n),
+                         context);
     }
     const index_t stride = conv.stride[axis];
     for (index_t first = 0; first < min(stride, conv.input_size[axis]); ++first) {

@@ -30,6 +30,7 @@ constexpr Routines<Real> make_routines() {
                           .widest_group = Taps<Real, lanes>::widest_group,
                           .sum_slides = {Slides<Real, Real, lanes>::run},
                           .sum_pixels = Pixels<Real, lanes>::run,
+                          .weave = weave<Real, lanes>,
                           .apply = Span::apply,
                           .reduce = Sum::reduce,
                           .accumulate = Span::accumulate,

@@ -177,5 +177,28 @@ class Pixels {
   }
 };
 
+template <int Lanes, int First>
+constexpr int woven_lane(int i) {
+  return First + i / 2 + i % 2 * Lanes;
+}
+
+template <class Real, int Lanes>
+void weave(const Weave<Real>& given) {
+  const Weave<Real> plane = given;  // which no store can change
+  constexpr std::make_integer_sequence<int, Lanes> lanes;
+  for (index_t row = 0, phase = 0, line = 0; row < plane.rows; ++row) {
+    const Real* from = plane.phases + 2 * phase * plane.pitch + line;
+    Real* const to = plane.to + row * plane.columns;
+    for (index_t column = 0; column < plane.columns; column += 2 * Lanes, from += Lanes) {
+      const auto even = load<Real, Lanes>(from), odd = load<Real, Lanes>(from + plane.pitch);
+      store<Lanes>(to + column, shuffle<woven_lane<Lanes, 0>>(even, odd, lanes));
+      store<Lanes>(to + column + Lanes, shuffle<woven_lane<Lanes, Lanes / 2>>(even, odd, lanes));
+      __builtin_prefetch(part_from(plane.soon, row, column).data, 0, 2);
+      __builtin_prefetch(part_from(plane.soon, row, column + Lanes).data, 0, 2);
+    }
+    if (++phase == plane.down) phase = 0, line += plane.line;
+  }
+}
+
 }  // namespace
 }  // namespace ck::cpu
