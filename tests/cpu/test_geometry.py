@@ -100,6 +100,10 @@ LAYERS = {
     "weights in place": (1, 1, 40, 70, (3, 5), 1, 1, 0),
     "one pixel": (2, 1, 70, 40, (1, 1), 1, 1, 0),
     "one channel": (3, 1, 1, 1, (1, 70), 5, 1, 2),
+    "a gate over many images": (70, 1, 2, 1, (7, 7), 7, 1, 3),
+    "a gate over large images": (3, 1, 2, 2, (50, 90), 3, 1, 1),
+    "depthwise, halving": (2, 9, 1, 1, (23, 37), 5, 2, 2),
+    "depthwise, skipping": (2, 3, 1, 1, (8, 66), 1, 2, 0),
     "pairs": (2, 107, 2, 2, (5, 9), 3, 1, 1),
     "groups of four": (2, 53, 4, 4, (9, 8), 3, 2, 1),
     "groups of eight": (2, 34, 8, 8, (4, 9), 3, 1, 1),
@@ -152,6 +156,37 @@ def test_a_strided_gradient_writes_only_its_own_elements(ck, dtype, width):
     out = ck.conv_bwd_data(dy, w, (2, 3, width), **options, out=whole[..., :width])
     np.testing.assert_array_equal(out, reference("conv_bwd_data")(dy, w, out.shape, **options))
     assert (whole[..., width:] == 99).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, ml_dtypes.bfloat16])
+def test_depthwise_gradients_of_halved_lines(ck, dtype):
+    random = np.random.default_rng(0)
+    for turn in range(60):
+        taps, padding = random.integers(1, 9, 2), tuple(random.integers(0, 9, 2).tolist())
+        shape = (2, 5, *(taps + random.integers((1, 20), (12, 70))).tolist())
+        options = {"stride": (1 + turn % 2, 2), "padding": padding, "groups": 5}
+        w = stored_somehow(random, (5, 1, *taps)).astype(dtype)
+        made = reference("conv_fwd")(np.zeros(shape, dtype), w, **options).shape
+        dy = random.integers(-3, 4, made).astype(dtype)
+        options |= {"bias": np.arange(5).astype(dtype), "relu": True} if turn % 3 else {}
+        expected = reference("conv_bwd_data")(dy, w, shape, **options).astype(dtype)
+        found = ck.conv_bwd_data(dy, w, shape, **options)
+        np.testing.assert_array_equal(found, expected, f"{shape}, {w.shape}, {options}")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(("n", "k"), [(16, 2), (45, 6), (96, 700), (150, 0)])
+def test_a_tile_that_stores_its_result_gives_the_same_bits(ck, dtype, n, k):
+    """It does so only where columns are neighbours. The bias has the values that round oddly."""
+    random, tiny = np.random.default_rng(n), float(ml_dtypes.finfo(dtype).smallest_subnormal)
+    a, b, bias = (random.standard_normal(shape).astype(dtype) for shape in ((301, k), (k, n), n))
+    b[:, 1:5], bias[1:5] = 0, [3 * tiny, np.nan, -np.inf, -0.0]
+    whole = np.full((302, n + 40), 99, dtype)
+    direct = ck.gemm_multi_d(a, b, bias, epilogue="bias", out=whole[:-1, :n])
+    spaced = ck.gemm_multi_d(a, b, bias, epilogue="bias", out=np.empty((301, n, 2), dtype)[..., 0])
+    assert direct.tobytes() == spaced.tobytes()
+    assert (direct[:, 1] == bias[1]).all()
+    assert (whole[:, n:] == 99).all() and (whole[-1] == 99).all()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])

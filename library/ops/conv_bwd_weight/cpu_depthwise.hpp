@@ -1,5 +1,6 @@
 // The weight gradient of a depthwise convolution. Both images are taken a band of pixels at a time,
-// with their channels side by side and the input's padding in place.
+// with their channels side by side and the input's padding in place. The images of a single small
+// group take the place of the channels.
 #pragma once
 
 #include "kinds/conv/window.hpp"
@@ -10,8 +11,8 @@ template <class T, class Output>
 class DepthwiseWeights {
  public:
   static bool suits(const ConvArguments& conv) {
-    return conv.groups > 1 && offset_t(conv.in_channels) * conv.out_channels <= 4 &&
-           pixel_count(conv) > 0 && Terms{conv}.taps() <= 1024 &&
+    return offset_t(conv.in_channels) * conv.out_channels <= 4 && pixel_count(conv) > 0 &&
+           Terms{conv}.taps() <= 1024 &&
            double(reach(conv, 1, side(conv, 1))) * reach(conv, 2, side(conv, 2)) <= 1 << 14;
   }
 
@@ -28,7 +29,11 @@ class DepthwiseWeights {
       one.input.stride[1] *= conv.in_channels;
       one.output.stride[1] *= conv.out_channels;
       one.weight.stride[0] *= conv.out_channels;
-      run_one({one, true}, context);
+      if (conv.groups == 1) {
+        one.groups = conv.batch, one.batch = 1;
+        one.input.stride[1] = conv.input.stride[0], one.output.stride[1] = conv.output.stride[0];
+      }
+      run_one({one, true}, conv.groups == 1, context);
     }
   }
 
@@ -36,7 +41,7 @@ class DepthwiseWeights {
   using Real = real_t<T>;
   static constexpr index_t vector = 16, band = 512;  // pixels
 
-  static void run_one(const Terms& order, Context& context) {
+  static void run_one(const Terms& order, bool of_images, Context& context) {
     const DepthwiseWeights self(order, context);
     const index_t groups = order.conv.groups, blocks = ceil_div(groups, self.channels_);
     const offset_t sums = offset_t(order.taps()) * self.channels_, pixels = pixel_count(order.conv);
@@ -59,6 +64,16 @@ class DepthwiseWeights {
                     self.add_up(bands * slice / slices, bands * (slice + 1) / slices, block(nth),
                                 totals + nth * sums, static_cast<Real*>(memory));
                   });
+    for (offset_t nth = 0; of_images && nth < blocks * slices; ++nth) {
+      for (offset_t tap = 0; tap < sums; tap += self.channels_)
+        for (index_t i = nth == 0; i < block(nth).count; ++i)
+          totals[tap] += totals[nth * sums + tap + i];
+    }
+    if (of_images) {
+      return for_each_task(context, 1, sums * sizeof(Real), [&](offset_t, void* memory) {
+        self.finish({0, 1}, totals, static_cast<Real*>(memory));
+      });
+    }
     for_each_item(context, blocks, sums * slices, sums * sizeof(Real),
                   [&](offset_t nth, void* memory) {
                     double* const total = totals + nth * sums;
