@@ -35,6 +35,7 @@ class Call final : public cpu::Context {
     float_routines = &loops_.floats.routines;
     double_routines = &loops_for(min(instruction_set, InstructionSet::avx2)).doubles.routines;
     block_routines = &loops_.blocks;
+    sum_bf16_windows = machine.bf16_pairs ? loops_.sum_bf16_windows : nullptr;
   }
 
   void run_tasks(offset_t count, offset_t scratch_bytes, Task task,

@@ -90,6 +90,27 @@ def test_depthwise_convolutions_in_place(ck, dims, dtype):
             np.testing.assert_array_equal(out.base[..., [0, -2, -1]], around)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_layers_of_few_filters(ck, dtype):
+    """They have enough pixels to be read from patches. The last has an upright filter."""
+    random = np.random.default_rng(0)
+    for groups, c, k in [(1, 3, 5), (1, 6, 32), (1, 7, 17), (3, 8, 8), (23, 6, 6)] * 4 + [
+        (12, 1, 1)
+    ]:
+        taps = random.integers(2, 6, 2) if c > 1 else (7, 1)
+        stride, dilation, padding = map(tuple, random.integers(1, (3, 4), (3, 2)).tolist())
+        options = {"stride": stride, "dilation": dilation, "padding": padding, "groups": groups}
+        x = stored_somehow(random, (2, groups * c, *random.integers(45, 70, 2))).astype(dtype)
+        if c == 1:
+            x = np.moveaxis(np.moveaxis(x, 1, -1).copy(), -1, 1)
+        w = stored_somehow(random, (groups * k, c, *taps)).astype(dtype)
+        dy = stored_somehow(random, ck.conv_fwd(x, w, **options).shape).astype(dtype)
+        for name, arguments, _ in passes(x, w, dy):
+            expected = reference(name)(*arguments, **options).astype(dtype)
+            found = getattr(ck, name)(*arguments, **options)
+            np.testing.assert_array_equal(found, expected, f"{name}, {w.shape}, {options}")
+
+
 # Batch, groups, the channels and filters of each, size, taps, stride and padding.
 LAYERS = {
     "patches": (2, 1, 3, 20, (37, 45), 7, 4, 3),
@@ -104,6 +125,9 @@ LAYERS = {
     "a gate over large images": (3, 1, 2, 2, (50, 90), 3, 1, 1),
     "depthwise, halving": (2, 9, 1, 1, (23, 37), 5, 2, 2),
     "depthwise, skipping": (2, 3, 1, 1, (8, 66), 1, 2, 0),
+    "few filters": (2, 1, 6, 19, (41, 30), 3, 1, 1),
+    "few filters on long lines": (1, 1, 3, 7, (5, 2100), 5, 2, 4),
+    "many groups of few filters": (9, 13, 10, 12, (21, 23), 3, 1, 2),
     "pairs": (2, 107, 2, 2, (5, 9), 3, 1, 1),
     "groups of four": (2, 53, 4, 4, (9, 8), 3, 2, 1),
     "groups of eight": (2, 34, 8, 8, (4, 9), 3, 1, 1),

@@ -158,6 +158,20 @@ struct BlockProduct {
   Block<const float> kept;  // null for zero; its column stride is zero or one
 };
 
+// to[row * to_stride + column] = the sum over k of x[row_offsets[row] + term_offsets[k]] times
+// y[k * y_stride + column]. It touches whole steps of rows, and 16 columns at a time.
+struct WindowSums {
+  static constexpr index_t row_step = 30;
+
+  const float* x;
+  const index_t *row_offsets, *term_offsets;
+  const float* y;
+  offset_t y_stride;
+  float* to;
+  offset_t to_stride;
+  index_t rows, columns, depth;
+};
+
 // A softmax down each column of a matrix whose rows come a block at a time.
 struct RunningSoftmax {
   float *maxima, *sums;  // start as -infinity and zero
@@ -173,6 +187,7 @@ struct BlockRoutines {
   void (*multiply)(const BlockProduct& product);
   // x, one of whose strides is one, becomes exp(x - maximum).
   void (*soften)(const Block<float>& x, index_t rows, index_t columns, const RunningSoftmax& state);
+  void (*sum_windows)(const WindowSums& sums);
 };
 
 // The shape of the register tile, as `tile_n` in library/tiles/cpu.toml gives it.
@@ -252,6 +267,8 @@ class Context {
   const Routines<float>* float_routines;
   const Routines<double>* double_routines;
   const BlockRoutines* block_routines;
+  // For x and y whose words are two bf16. Null without an instruction for those.
+  void (*sum_bf16_windows)(const WindowSums& sums);
 
  protected:
   ~Context() = default;

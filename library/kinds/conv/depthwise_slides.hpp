@@ -42,8 +42,8 @@ class DepthwiseSlides {
     const index_t width = conv_.output_size[2];
     const offset_t* stride = conv_.input.stride;
     for_each_item(context, pixel_count(conv_) / width,
-                  offset_t(width) * conv_.groups * ceil_div(taps_, 9), sizeof(Slide) * taps_,
-                  [&](offset_t line, void* slides) {
+                  offset_t(width) * conv_.groups * ceil_div(max(taps_, 1), 9),
+                  sizeof(Slide) * taps_, [&](offset_t line, void* slides) {
                     const PixelRun run = first_run(conv_, {line * width, width});
                     SlidingSums<Real> sums{
                         .x = static_cast<const T*>(conv_.input.data) + run.image * stride[0],

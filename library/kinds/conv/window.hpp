@@ -308,6 +308,18 @@ inline void join_pointwise_axes(ConvArguments& conv) {
   }
 }
 
+inline void swap_height_and_width(ConvArguments& conv) {
+  const auto swap = [](auto* pair) {
+    const auto first = pair[0];
+    pair[0] = pair[1], pair[1] = first;
+  };
+  index_t* const sizes[] = {conv.input_size, conv.output_size, conv.filter_size,
+                            conv.stride,     conv.padding,     conv.dilation};
+  ConvOperand* const operands[] = {&conv.input, &conv.weight, &conv.output, &conv.d0, &conv.d1};
+  for (index_t* each : sizes) swap(each + 1);
+  for (ConvOperand* each : operands) swap(each->stride + 3);
+}
+
 // The windows as pixels by terms, without data unless the input is that matrix. Its axes are
 // joined.
 inline Block<const void> window_matrix(const ConvArguments& conv) {

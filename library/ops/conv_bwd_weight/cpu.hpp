@@ -4,6 +4,7 @@
 #include "ck/core/epilogues.hpp"
 #include "ck/cpu/product.hpp"
 #include "ops/conv_bwd_weight/cpu_depthwise.hpp"
+#include "ops/conv_bwd_weight/cpu_patches.hpp"
 
 namespace ck::cpu {
 
@@ -25,6 +26,10 @@ struct conv_bwd_weight {
     join_pointwise_axes(conv);
     using Direct = DepthwiseWeights<T, Output>;
     if (Direct::suits(conv)) return Direct::run(conv, context);
+    if constexpr (is_same<Real, float>) {
+      using Patches = PatchWeights<T, Output>;
+      if (Patches::suits(conv, context)) return Patches(conv, context).run(context);
+    }
     index_t merged = max(16 / max(max(conv.in_channels, conv.out_channels), 1), 1);
     while (conv.groups % merged != 0) --merged;
     conv.groups /= merged, conv.in_channels *= merged, conv.out_channels *= merged;

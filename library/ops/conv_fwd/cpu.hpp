@@ -5,7 +5,7 @@
 #include "ck/cpu/product.hpp"
 #include "kinds/conv/depthwise.hpp"
 #include "kinds/conv/depthwise_slides.hpp"
-#include "kinds/conv/window.hpp"
+#include "ops/conv_fwd/cpu_patches.hpp"
 
 namespace ck::cpu {
 
@@ -33,12 +33,22 @@ struct Correlation {
     DepthwiseSlides<Correlation, T> slides(kernel);
     if constexpr (channels_last && is_same<T, Output> &&
                   is_same<Epilogue, epilogue::bias_activation>) {
-      if (slides.suits_in_place()) return slides.run_in_place(context);
+      if (slides.suits_in_place()) {
+        // The loop shares its loads only along a line.
+        if (conv.filter_size[2] == 1 && conv.filter_size[1] > 3) swap_height_and_width(conv);
+        return slides.run_in_place(context);
+      }
     } else if constexpr (!channels_last && !is_integer<T>) {
       if (slides.suits_turned()) return slides.run_turned(context);
     }
     using Direct = Depthwise<Correlation, T>;
-    if (Direct::suits(kernel)) return Direct(kernel).run(context);
+    const bool direct = Direct::suits(kernel);
+    if constexpr (is_same<Sum, float>) {
+      using Patches = PatchCorrelation<Correlation, T>;
+      if ((!direct || has_dots<T>(context)) && Patches::suits(kernel))
+        return Patches(kernel).run(context);
+    }
+    if (direct) return Direct(kernel).run(context);
     const offset_t pixels = pixel_count(conv), filters = conv.out_channels;
     const auto windows = channels_last ? window_matrix(conv) : lying(dense_row(order)),
                weights = channels_last ? weight_matrix(order) : lying(strides[0] != 1);
@@ -57,6 +67,21 @@ struct Correlation {
   void pack_b(index_t group, Range columns, Range terms, const Block<To>& to) const {
     if (channels_last) return pack_filters(group, columns, terms, to);
     pack_windows<T>(context, order, group, columns, terms, to);
+  }
+
+  template <class To>
+  void pack_filters(index_t group, Range filters, Range terms, const Block<To>& to) const {
+    const offset_t offset = group * group_stride + filters.first * conv.weight.stride[0];
+    if (order.match_the_weight()) {
+      const T* first = static_cast<const T*>(conv.weight.data) + offset + terms.first;
+      return copy(context, Block<const T>{first, conv.weight.stride[0], 1}, to, filters.count,
+                  terms.count);
+    }
+    for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
+      const TermRun run = order.run(terms, index);
+      copy(context, weight_block<const T>(conv.weight, offset, run), run.columns_of(to),
+           filters.count, run.count);
+    }
   }
 
   [[gnu::noinline]] void finish(index_t group, Range rows, Range columns,
@@ -94,21 +119,6 @@ struct Correlation {
     if (order.conv.groups > 1 || pixel_count(order.conv) > 16 || !(dense || order.taps() == 1))
       return lying(weight.stride[0] != 1);
     return {weight.data, weight.stride[0], dense ? 1 : weight.stride[1]};
-  }
-
-  template <class To>
-  void pack_filters(index_t group, Range filters, Range terms, const Block<To>& to) const {
-    const offset_t offset = group * group_stride + filters.first * conv.weight.stride[0];
-    if (order.match_the_weight()) {
-      const T* first = static_cast<const T*>(conv.weight.data) + offset + terms.first;
-      return copy(context, Block<const T>{first, conv.weight.stride[0], 1}, to, filters.count,
-                  terms.count);
-    }
-    for (index_t index = 0, runs = order.runs(terms); index < runs; ++index) {
-      const TermRun run = order.run(terms, index);
-      copy(context, weight_block<const T>(conv.weight, offset, run), run.columns_of(to),
-           filters.count, run.count);
-    }
   }
 };
 

@@ -92,6 +92,7 @@ struct Loops {
   InPlaceLoops in_place;
   // Of AVX-512, where Machine has the extension of that name, and the squares with AMX.
   WordLoops bf16_pairs = {}, int8_quads = {}, bf16_squares = {}, int8_squares = {};
+  void (*sum_bf16_windows)(const WindowSums& sums) = nullptr;
 };
 
 namespace baseline {

@@ -13,6 +13,7 @@
 #include "taps.hpp"
 #include "tiles.hpp"
 #include "unpacked_product.hpp"
+#include "window_tile.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -100,7 +101,8 @@ constexpr Loops make_loops() {
           make_real_loops<double, Bytes>(),
           {{move_block<unsigned char, Bytes>, move_block<unsigned short, Bytes>},
            UnpackedProduct<Bytes / sizeof(float)>::run,
-           SoftmaxStep<Bytes / sizeof(float)>::run},
+           SoftmaxStep<Bytes / sizeof(float)>::run,
+           WindowTile<Bytes / sizeof(float)>::run},
           make_in_place_loops<Bytes / sizeof(float)>()};
 }
 

@@ -3,6 +3,7 @@
 
 #include "dot_instructions.hpp"
 #include "in_place_tiles.hpp"
+#include "window_tile.hpp"
 
 namespace ck::cpu {
 namespace {
@@ -147,6 +148,7 @@ constexpr Loops with_word_tiles(Loops loops) {
       word_loops<OuterProductTile<float, 16, WideShape<12>, Int8Quads>, unsigned char>;
   loops.bf16_squares = word_loops<SquareTile<false>, unsigned short>;
   loops.int8_squares = word_loops<SquareTile<true>, unsigned char>;
+  loops.sum_bf16_windows = WindowTile<16, Bf16Pairs>::run;
   return loops;
 }
 
