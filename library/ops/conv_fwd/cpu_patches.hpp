@@ -16,7 +16,7 @@ class PatchCorrelation {
     const index_t most = dots && kernel.context.instruction_set == InstructionSet::amx ? 16
                          : channels_last || conv.in_channels <= 4                      ? 32
                                                                                        : 128;
-    return conv.out_channels <= most && pixel_count(conv) >= 16 * conv.out_channels &&
+    return conv.out_channels <= most && pixel_count(conv) >= 12 * conv.out_channels &&
            dots == takes_pairs(kernel) && Patch<T>::suits(conv);
   }
 

@@ -64,19 +64,15 @@ class Taps {
   }
 };
 
-template <class T, class Real, int Lanes>
+template <class T, class Real, int Lanes, bool Masked = false>
 class Slides {
   using V = native_t<Real, Lanes>;
 
  public:
   static void run(const SlidingSums<Real>& sums) {
-    if constexpr (Lanes > SlidingSums<Real>::least_columns) {
-      if (sums.columns < Lanes) {
-        if constexpr (borrows)
-          return avx2::loops.floats.routines.sum_slides[int(storage_of<T>())](sums);
-        else
-          return Slides<T, Real, Lanes / 2>::run(sums);
-      }
+    if constexpr (Lanes > SlidingSums<Real>::least_columns && !Masked) {
+      if (sums.columns < Lanes)
+        return Slides < T, Real, has_masks ? Lanes : Lanes / 2, has_masks > ::run(sums);
     }
     for (index_t row = 0; row < sums.rows;) {
       const index_t left = sums.rows - row;
@@ -85,11 +81,17 @@ class Slides {
   }
 
  private:
+  static CK_INLINE V get(const T* from, int lanes) {
+    if constexpr (Masked) return load_first(from, lanes);
+    return load<Real, Lanes>(from);
+  }
+
   template <int Rows>
   static CK_INLINE int in_rows(const SlidingSums<Real>& sums, index_t row) {
     const offset_t x_stride = sums.x_stride;
+    const int lanes = Masked ? sums.columns : Lanes;
     for (index_t first = 0; first < sums.columns; first += Lanes) {
-      const index_t column = min(first, sums.columns - Lanes);
+      const index_t column = min(first, sums.columns - lanes);
       V totals[Rows];
       CK_UNROLL_FULLY
       for (V& total : totals) total = V{};
@@ -99,7 +101,7 @@ class Slides {
         std::size_t at = row - slide->begin;
         const std::size_t count = slide->count;
         const auto next = [&]() CK_ALWAYS_INLINE {
-          const V value = at++ < count ? load<Real, Lanes>(x) : V{};
+          const V value = at++ < count ? get(x, lanes) : V{};
           return x += x_stride, value;
         };
         if (sums.x_ahead && slide == sums.slides + sums.slide_count - 1) {
@@ -129,7 +131,8 @@ class Slides {
       CK_UNROLL_FULLY
       for (int i = 0; i < Rows; ++i, to += to_stride) {
         if (i >= rows) break;
-        store<Lanes>(to, totals[i]);
+        if constexpr (Masked) store_first(to, totals[i], lanes);
+        if constexpr (!Masked) store<Lanes>(to, totals[i]);
         __builtin_prefetch(to + ahead, 0, 2);
       }
     }
