@@ -12,9 +12,12 @@ template <class Kernel, class T>
 class DepthwisePhases {
  public:
   static bool suits(const ConvArguments& conv) {
+    // Short lines are better turned, phase by phase, as long as the result stays in the cache.
+    const bool large =
+        double(conv.batch) * conv.groups * volume(conv.input_size) * sizeof(T) > 16e6;
     bool fits = conv.in_channels == 1 && conv.out_channels == 1 && conv.input_size[0] == 1 &&
                 is_pointwise(conv, 0) && conv.stride[1] <= 2 && conv.stride[2] == 2 &&
-                conv.input_size[2] > 20 && volume(conv.input_size) <= 1 << 17;
+                conv.input_size[2] > (large ? 12 : 20) && volume(conv.input_size) <= 1 << 17;
     for (int axis = 1; axis < 3; ++axis) {
       fits &= conv.input_size[axis] >= conv.stride[axis] && conv.dilation[axis] == 1 &&
               max(conv.filter_size[axis], conv.padding[axis]) <= widest;

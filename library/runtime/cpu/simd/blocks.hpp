@@ -136,6 +136,7 @@ CK_INLINE bool copy_masked([[maybe_unused]] const Copy<From, To> copy) {
     if (copy.to.column_stride == 1 && copy.columns < 16) {
       for (index_t row = 0; row < copy.rows; ++row) {
         const From* const source = copy.source(row, 0);
+        __builtin_prefetch(copy.source(row + 192, 0));  // two blocks ahead
         if constexpr (sizeof(From) + sizeof(To) == 4) {
           const __mmask16 mask = (1u << copy.columns) - 1;
           _mm256_mask_storeu_epi16(copy.target(row, 0), mask,

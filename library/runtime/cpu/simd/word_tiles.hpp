@@ -25,7 +25,11 @@ struct Bf16Pairs : RealTerms<float, 16> {
     if (!_kortestz_mask16_u8(_mm512_fpclass_ps_mask(low, unusual),
                              _mm512_fpclass_ps_mask(high, unusual)))
       return store_unusual(to, low, high, count);
-    _mm512_mask_storeu_epi16(to, ~0u >> (32 - count), __m512i(rounded_to_bf16(low, high)));
+    const Words both = rounded_to_bf16(low, high);
+    const unsigned mask = ~0u >> (32 - count);
+    // A store waits for each line of the cache that it spans, even with its mask off there.
+    if (count <= 8) return _mm_mask_storeu_epi16(to, mask, load_bytes<__m128i>(&both));
+    _mm512_mask_storeu_epi16(to, mask, __m512i(both));
   }
   [[gnu::noinline, gnu::cold]] static void store_unusual(Result* to, Words low, Words high,
                                                          int count) {
