@@ -126,6 +126,7 @@ LAYERS = {
     "depthwise, halving": (2, 9, 1, 1, (23, 37), 5, 2, 2),
     "depthwise, skipping": (2, 3, 1, 1, (8, 66), 1, 2, 0),
     "few filters": (2, 1, 6, 19, (41, 30), 3, 1, 1),
+    "few filters, in bands of two sizes": (3, 1, 4, 17, (43, 45), 3, 1, 1),
     "few filters on long lines": (1, 1, 3, 7, (5, 2100), 5, 2, 4),
     "many groups of few filters": (9, 13, 10, 12, (21, 23), 3, 1, 2),
     "pairs": (2, 107, 2, 2, (5, 9), 3, 1, 1),

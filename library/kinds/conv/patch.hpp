@@ -16,11 +16,14 @@ inline void pair_up(const Context& context, const float* even, const float* odd,
   });
 }
 
-// Whether a packed product of T has dot instructions.
+// Whether the machine multiplies T as words of two, and whether AMX does.
 template <class T>
-bool has_dots(const Context& context) {
-  return is_same<T, dtype::bf16> &&
-         (context.sum_bf16_windows || context.instruction_set == InstructionSet::amx);
+bool has_pairs(const Context& context) {
+  return is_same<T, dtype::bf16> && context.sum_bf16_windows;
+}
+template <class T>
+bool has_squares(const Context& context) {
+  return is_same<T, dtype::bf16> && context.instruction_set == InstructionSet::amx;
 }
 
 // It keeps the input's layout. With `pairs`, a word holds two channels of bf16, and else one float.

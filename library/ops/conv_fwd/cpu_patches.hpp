@@ -12,12 +12,12 @@ class PatchCorrelation {
   // Packing costs most for channels-first images, and least for a first layer's dense rows.
   static bool suits(const Kernel& kernel) {
     const ConvArguments& conv = kernel.conv;
-    const bool dots = has_dots<T>(kernel.context);
-    const index_t most = dots && kernel.context.instruction_set == InstructionSet::amx ? 16
-                         : channels_last || conv.in_channels <= 4                      ? 32
-                                                                                       : 128;
+
+    const index_t most = has_squares<T>(kernel.context)           ? 16
+                         : channels_last || conv.in_channels <= 4 ? 32
+                                                                  : 128;
     return conv.out_channels <= most && pixel_count(conv) >= 12 * conv.out_channels &&
-           dots == takes_pairs(kernel) && Patch<T>::suits(conv);
+           has_pairs<T>(kernel.context) == takes_pairs(kernel) && Patch<T>::suits(conv);
   }
 
   explicit PatchCorrelation(const Kernel& kernel)
@@ -68,7 +68,7 @@ class PatchCorrelation {
 
   // The last word of an odd number of channels has a plane of zeros for its second half.
   static bool takes_pairs(const Kernel& kernel) {
-    return is_same<T, dtype::bf16> && kernel.context.sum_bf16_windows &&
+    return has_pairs<T>(kernel.context) &&
            (kernel.conv.in_channels % 2 == 0 || (!channels_last && kernel.conv.groups == 1));
   }
 

@@ -111,9 +111,10 @@ class BlockedProduct {
         packed.rows = round_up(strip.count, block_.row_step);
         packed.depth = round_up(depth.count, block_.depth_step);
         packed.add = pass > 0 && !via_floats();
-        const Block<const void>& a = (transposed_ ? product_.b : product_.a).block;
-        if (columns.count <= block_.in_place_columns && in_lines(a) && packed.rows == strip.count &&
-            packed.depth == depth.count) {
+        const Stored& stored = transposed_ ? product_.b : product_.a;
+        const Block<const void>& a = stored.block;
+        if (columns.count <= block_.in_place_columns && in_lines(stored) &&
+            packed.rows == strip.count && packed.depth == depth.count) {
           packed.a = part_from(block_cast<const Real>(a), strip.first, depth.first).data;
           packed.a_stride = a.row_stride;
           packed.a_continues = true;
@@ -153,9 +154,12 @@ class BlockedProduct {
     }
   }
 
-  static bool in_lines(const Block<const void>& block) {
-    return block.data && block.column_stride == 1 &&
-           (reinterpret_cast<uintptr_t>(block.data) | block.row_stride * sizeof(Real)) % 64 == 0;
+  bool in_lines(const Stored& stored) const {
+    const auto& [data, row_stride, column_stride] = stored.block;
+    return data && stored.storage == Storage::real && column_stride == 1 &&
+           (reinterpret_cast<uintptr_t>(data) | row_stride * sizeof(Real)) %
+                   block_.in_place_bytes ==
+               0;
   }
 
   // Pads the block with zeros to whole register tiles.

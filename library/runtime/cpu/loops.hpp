@@ -32,7 +32,8 @@ struct Blocking {
   bool integers = false;  // whether c holds the bits of int32
   int turn_cost = 0;      // of transposing an element, in multiply-adds. Zero if it hardly counts
   bool stores = false;    // whether it can, for operands and results of its own type
-  int in_place_columns = 0;  // with this many at most, the tile reads an aligned a where it lies
+  int in_place_columns = 0;  // with this many at most, the tile reads a where it lies,
+  int in_place_bytes = 64;   // if its rows are aligned to this
 };
 
 template <class Real>

@@ -69,7 +69,9 @@ class OuterProductTile {
                                      .b_elements = Shape::block_depth * b_stride,
                                      .integers = Terms::integers,
                                      .turn_cost = Terms::turn_cost,
-                                     .stores = stores};
+                                     .stores = stores,
+                                     .in_place_columns = halves ? Lanes : 0,
+                                     .in_place_bytes = sizeof(Real)};
 
   static void run(const PackedProduct<Real>& block) {
     Real starts[Shape::block_rows];
@@ -102,7 +104,8 @@ class OuterProductTile {
   template <int Rows, int Vectors>
   [[gnu::noinline]] static void tile(const PackedProduct<Real>& block, const Real* starts,
                                      index_t row, index_t column) {
-    const Real *a = block.a + row * a_stride, *b = block.b + column;
+    const offset_t apart = halves && Vectors == 1 ? block.a_stride : a_stride;
+    const Real *a = block.a + row * apart, *b = block.b + column;
     const offset_t c_stride = block.c_stride;
     Real* const c = block.c + row * c_stride + column;
     const bool add = block.add, kept = !stores || !block.result.data;
@@ -124,7 +127,7 @@ class OuterProductTile {
       CK_UNROLL_FULLY
       for (int i = 0; i < Rows; ++i) {
         CK_UNROLL_FULLY
-        for (int j = 0; j < Vectors; ++j) Terms::add(sums[i][j], a + i * a_stride, factors[j]);
+        for (int j = 0; j < Vectors; ++j) Terms::add(sums[i][j], a + i * apart, factors[j]);
       }
     }
     const auto each = [&](auto body) CK_ALWAYS_INLINE {
