@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 from gpu_kernels import build_if_needed
 from model_calls import TARGETS, Rows, calls
-from peer_calls import case_of, checked
+from peer_calls import case_of, checked, expected_of
 from ratio_plot import ratio_plot
 from zoo_calls import zoo_calls
 
@@ -39,7 +39,7 @@ REGRET_TARGETS = 0.03, 0.15  # of dispatch beside the best instance: on average,
 def measure(problem: Problem | Rows, options: argparse.Namespace) -> dict[str, float]:
     """The median seconds of each side. They take turns."""
     case = case_of(problem, partial(random_tensor, problem.dtype))
-    expected = case.theirs().float()
+    expected = expected_of(case)
     ours = partial(getattr(ck.ops, case.op), **case.arguments)
     sides = {"theirs": case.theirs, "ours": checked(str(problem), ours, expected)}
     if options.instances:

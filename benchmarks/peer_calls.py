@@ -46,6 +46,14 @@ def case_of(problem: Problem | Rows, make: Maker) -> Case:
     return Case(problem.op, given, _convolution(problem, given))
 
 
+def expected_of(case: Case) -> Any:
+    """Products are made in fp32: cuBLAS may drop the last terms of a 16-bit sum that it splits."""
+    given = case.arguments
+    if "a" not in given:
+        return case.theirs().float()
+    return given["a"].float() @ given["b"].float() + given.get("d0", 0)
+
+
 def checked(name: str, call: Callable[[], Any], expected: Any) -> Callable[[], Any]:
     """A result that is wrong has no speed."""
     error = ((call().float() - expected).norm() / expected.norm()).item()
