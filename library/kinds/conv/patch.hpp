@@ -34,7 +34,7 @@ class Patch {
 
   static bool suits(const ConvArguments& conv) {
     const Terms order{conv};
-    bool fits = conv.input_size[0] == 1 && is_pointwise(conv, 0) && order.taps() > 4 &&
+    bool fits = conv.input_size[0] == 1 && is_pointwise(conv, 0) && order.taps() > 1 &&
                 conv.out_channels > 4 && conv.in_channels > 0 && order.count() <= most_terms &&
                 volume(conv.output_size) >= 25;
     for (int axis = 1; axis < 3; ++axis)
@@ -82,7 +82,7 @@ class Patch {
     for (index_t y = 0; y < conv_.filter_size[1]; ++y) {
       for (index_t x = 0; x < conv_.filter_size[2]; ++x) {
         const index_t tap =
-            offset(y * conv_.dilation[1] + lead(1), x * conv_.dilation[2] + lead(2));
+            offset(y * conv_.dilation[1] + lead(conv_, 1), x * conv_.dilation[2] + lead(conv_, 2));
         for (index_t word = 0; word < words; ++word) *to++ = tap + word * word_pitch();
       }
     }
@@ -94,7 +94,7 @@ class Patch {
     const offset_t image = band / across() / down(), *stride = conv_.input.stride;
     const Range rows = range_at(band / across() % down() * height_, height_, size[1]);
     const Range columns = range_at(band % across() * width_, width_, size[2]);
-    const Inside h = inside(1, rows), w = inside(2, columns);
+    const Inside h = inside(conv_, 1, rows), w = inside(conv_, 2, columns);
     const index_t lines = w.count ? h.count : 0, channels = some.count * conv_.in_channels;
     const T* const from = static_cast<const T*>(conv_.input.data) + image * stride[0] +
                           some.first * conv_.in_channels * stride[1] + h.from * stride[3] +
@@ -128,30 +128,6 @@ class Patch {
   }
 
  private:
-  struct Inside {
-    offset_t from;
-    index_t to, count;
-  };
-
-  static offset_t reach(const ConvArguments& conv, int axis, index_t pixels) {
-    return offset_t(pixels - 1) * conv.stride[axis] +
-           (conv.filter_size[axis] - 1) * magnitude(conv.dilation[axis]) + 1;
-  }
-
-  // A phase of an input gradient walks backwards.
-  index_t lead(int axis) const {
-    return max(-conv_.dilation[axis], 0) * (conv_.filter_size[axis] - 1);
-  }
-
-  // The part of a patch that is not padding, along one axis.
-  Inside inside(int axis, Range pixels) const {
-    const offset_t first = input_position(conv_, axis, pixels.first, 0) - lead(axis);
-    const offset_t from = max<offset_t>(first, 0),
-                   end = min<offset_t>(first + reach(conv_, axis, pixels.count),
-                                       conv_.input_size[axis]);
-    return from < end ? Inside{from, index_t(from - first), index_t(end - from)} : Inside{};
-  }
-
   index_t down() const { return ceil_div(conv_.output_size[1], height_); }
   index_t across() const { return ceil_div(conv_.output_size[2], width_); }
   offset_t plane() const { return reach(conv_, 1, height_) * reach(conv_, 2, width_); }

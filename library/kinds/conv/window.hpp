@@ -25,6 +25,30 @@ CK_INLINE offset_t input_position(const ConvArguments& conv, int axis, index_t p
          conv.padding[axis];
 }
 
+// The positions that this many neighbouring windows span.
+inline offset_t reach(const ConvArguments& conv, int axis, index_t pixels) {
+  return offset_t(pixels - 1) * conv.stride[axis] +
+         (conv.filter_size[axis] - 1) * magnitude(conv.dilation[axis]) + 1;
+}
+
+// Those that lie before the first tap, since a phase of an input gradient walks backwards.
+inline index_t lead(const ConvArguments& conv, int axis) {
+  return max(-conv.dilation[axis], 0) * (conv.filter_size[axis] - 1);
+}
+
+// The part of them that is not padding: where it lies in the input, and among them.
+struct Inside {
+  index_t from, to, count;
+};
+
+inline Inside inside(const ConvArguments& conv, int axis, Range pixels) {
+  const offset_t first = input_position(conv, axis, pixels.first, 0) - lead(conv, axis);
+  const offset_t from = max<offset_t>(first, 0),
+                 end =
+                     min<offset_t>(first + reach(conv, axis, pixels.count), conv.input_size[axis]);
+  return from < end ? Inside{index_t(from), index_t(from - first), index_t(end - from)} : Inside{};
+}
+
 CK_INLINE PixelRun first_run(const ConvArguments& conv, Range pixels) {
   PixelRun run{};
   offset_t rest = pixels.first;

@@ -91,12 +91,6 @@ class DepthwiseWeights {
     return ceil_div(size, ceil_div(size, most));
   }
 
-  // Of that many neighbouring windows.
-  static offset_t reach(const ConvArguments& conv, int axis, index_t pixels) {
-    return input_position(conv, axis, pixels - 1, conv.filter_size[axis] - 1) + 1 +
-           conv.padding[axis];
-  }
-
   DepthwiseWeights(const Terms& order, const Context& context)
       : order_(order),
         conv_(order.conv),
@@ -108,20 +102,6 @@ class DepthwiseWeights {
         patch_(index_t(reach(conv_, 1, height_)) * line_),
         across_(ceil_div(conv_.output_size[2], width_)),
         bands_(ceil_div(conv_.output_size[1], height_) * across_) {}
-
-  // The part of a patch that is not padding, along one axis.
-  struct Inside {
-    index_t from, to, count;
-  };
-
-  Inside inside(int axis, Range pixels) const {
-    const offset_t first = input_position(conv_, axis, pixels.first, 0),
-                   size = conv_.input_size[axis];
-    const offset_t from = max<offset_t>(first, 0),
-                   end = min(first + reach(conv_, axis, pixels.count), size);
-    return from < end ? Inside{index_t(from), index_t(from - first), index_t(end - from)}
-                      : Inside{};
-  }
 
   // The pixels from a corner on: where they lie if the loop can read them so, or else as a copy. A
   // `start` is that of the copy's first pixel, behind its padding.
@@ -153,7 +133,7 @@ class DepthwiseWeights {
       const offset_t place = nth % bands_, plane = nth / bands_;
       const Range rows = range_at(place / across_ * height_, height_, size[1]);
       const Range columns = range_at(place % across_ * width_, width_, size[2]);
-      const Inside h = inside(1, rows), w = inside(2, columns);
+      const Inside h = inside(conv_, 1, rows), w = inside(conv_, 2, columns);
       const bool padded =
           h.count < reach(conv_, 1, rows.count) || w.count < reach(conv_, 2, columns.count);
       const index_t start = h.to * line_ + w.to * channels_;

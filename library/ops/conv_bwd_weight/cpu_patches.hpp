@@ -14,7 +14,8 @@ class PatchWeights {
     if (has_pairs<T>(context) && (conv.input.stride[1] != 1 || conv.out_channels <= 8))
       return false;
     return conv.out_channels <= (conv.in_channels <= 4 ? 128 : 32) && conv.batch > 0 &&
-           volume(conv.output_size) >= 400 && !has_squares<T>(context) && Patch<T>::suits(conv);
+           Terms{conv}.taps() > 4 && volume(conv.output_size) >= 400 && !has_squares<T>(context) &&
+           Patch<T>::suits(conv);
   }
 
   PatchWeights(const ConvArguments& conv, const Context& context)

@@ -45,7 +45,7 @@ struct Correlation {
     const bool direct = Direct::suits(kernel);
     if constexpr (is_same<Sum, float>) {
       using Patches = PatchCorrelation<Correlation, T>;
-      if ((!direct || has_pairs<T>(context)) && Patches::suits(kernel))
+      if ((direct ? has_pairs<T>(context) : order.taps() > 4) && Patches::suits(kernel))
         return Patches(kernel).run(context);
     }
     if (direct) return Direct(kernel).run(context);
