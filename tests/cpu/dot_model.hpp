@@ -26,6 +26,13 @@ float with_quad(float sum, float a, float b) {
                          x[3] * y[3]);
 }
 
+// Only the loops with masks use this.
+[[maybe_unused]] Words rounded_to_bf16(const Words& low, const Words& high) {
+  dtype::bf16 both[32];
+  store<16>(both, low), store<16>(both + 16, high);
+  return load_bytes<Words>(both);
+}
+
 [[gnu::noinline]] void add_bf16_pairs(Words& sum, const Words& a, const Words& b) {
   CK_SAY("vdpbf16ps");
   for (int i = 0; i < 16; ++i) sum[i] = with_pair(sum[i], a[i], b[i]);
