@@ -25,16 +25,12 @@ class Depthwise {
         conv_(kernel.conv),
         taps_(kernel.order.taps()),
         together_(rotates(kernel) ? conv_.out_channels : 1),
-        channels_(channels_last ? even_part(conv_.groups, 192 / conv_.in_channels, vector) : 1),
+        channels_(channels_last ? round_up(even_part(conv_.groups, 192 / conv_.in_channels), vector)
+                                : 1),
         height_(min(conv_.output_size[1], 256)),
         width_(min(conv_.output_size[2], 512)) {
-    // The pixels of a patch are a range: whole rows, or a part of one.
-    if (width_ < conv_.output_size[2]) height_ = 1;
-    while (patch_size() > (channels_last ? 96 << 10 : 6 << 10) && height_ * width_ > 1) {
-      index_t& longer = height_ > 1 ? height_ : width_;
-      longer = longer * 3 / 4;
-    }
-    height_ = even_part(conv_.output_size[1], height_, 1);
+    fit_band(conv_, height_, width_,
+             [&] { return patch_size() > (channels_last ? 96 << 10 : 6 << 10); });
     if (!channels_last)
       channels_ = ceil_div(min(ceil_div(4096, height_ * width_), 64), conv_.out_channels);
   }
@@ -101,10 +97,6 @@ class Depthwise {
     const index_t size = kernel.conv.in_channels;
     return channels_last && size > 0 && size == kernel.conv.out_channels &&
            routines<T>(kernel.context).widest_group % size == 0;
-  }
-
-  static index_t even_part(index_t size, index_t most, index_t step) {
-    return round_up(ceil_div(size, ceil_div(size, most)), step);
   }
 
   index_t filters() const { return channels_ * conv_.out_channels; }  // of an item

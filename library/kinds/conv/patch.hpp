@@ -43,9 +43,7 @@ class Patch {
   }
 
   Patch(const ConvArguments& conv, bool planar, bool pairs)
-      : groups(ceil_div(
-            conv.groups,
-            ceil_div(conv.groups, max(128 / max(conv.in_channels, conv.out_channels), 1)))),
+      : groups(even_part(conv.groups, max(128 / max(conv.in_channels, conv.out_channels), 1))),
         words(ceil_div(conv.in_channels, 1 + pairs)),
         terms(words * Terms{conv}.taps()),
         conv_(conv),
@@ -53,13 +51,7 @@ class Patch {
         pairs_(pairs),
         width_(min(conv.output_size[2], 512)),
         height_(min(conv.output_size[1], max(512 / width_, 4))) {
-    // The pixels of a band are a range: whole rows, or a part of one.
-    if (width_ < conv.output_size[2]) height_ = 1;
-    while (size() > most_words && height_ * width_ > 1) {
-      index_t& longer = height_ > 1 ? height_ : width_;
-      longer = longer * 3 / 4;
-    }
-    height_ = ceil_div(conv.output_size[1], ceil_div(conv.output_size[1], height_));
+    fit_band(conv, height_, width_, [&] { return size() > most_words; });
   }
 
   const index_t groups;        // of one patch

@@ -2,8 +2,7 @@
 // `stride`th position. A tap is then a shift along one strand, whatever the stride and dilation.
 #pragma once
 
-#include "ck/cpu/tasks.hpp"
-#include "kinds/conv/arguments.hpp"
+#include "kinds/conv/window.hpp"
 
 namespace ck::cpu {
 
@@ -14,8 +13,7 @@ class Strands {
         size_(conv.input_size[axis]),
         stride_(conv.stride[axis]),
         dilation_(conv.dilation[axis]),
-        start_(outputs.first * stride_ - conv.padding[axis] +
-               min<offset_t>(dilation_, 0) * (taps_ - 1)) {
+        start_(input_position(conv, axis, index_t(outputs.first), 0) - lead(conv, axis)) {
     // Taps share a strand if they are a whole number of strides apart, and their runs overlap.
     const offset_t gap = magnitude(dilation_);
     for (count = min(taps_, 1); count < taps_ && count * gap % stride_ != 0;) ++count;

@@ -49,6 +49,23 @@ inline Inside inside(const ConvArguments& conv, int axis, Range pixels) {
   return from < end ? Inside{index_t(from), index_t(from - first), index_t(end - from)} : Inside{};
 }
 
+// The length of the fewest equal parts of at most `most`.
+inline index_t even_part(index_t size, index_t most) {
+  return ceil_div(size, ceil_div(size, most));
+}
+
+// Shrinks a band of the output while it is `too_large()`. Its pixels are a range: whole rows, or a
+// part of one.
+inline void fit_band(const ConvArguments& conv, index_t& height, index_t& width,
+                     const auto& too_large) {
+  if (width < conv.output_size[2]) height = 1;
+  while (too_large() && height * width > 1) {
+    index_t& longer = height > 1 ? height : width;
+    longer = longer * 3 / 4;
+  }
+  height = even_part(conv.output_size[1], height);
+}
+
 CK_INLINE PixelRun first_run(const ConvArguments& conv, Range pixels) {
   PixelRun run{};
   offset_t rest = pixels.first;

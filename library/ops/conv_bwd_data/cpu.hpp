@@ -2,6 +2,7 @@
 // output gradient with some of the taps, so no product with an inserted zero is formed.
 #pragma once
 
+#include "kinds/conv/phases.hpp"
 #include "ops/conv_bwd_data/cpu_depthwise.hpp"
 #include "ops/conv_fwd/cpu.hpp"
 

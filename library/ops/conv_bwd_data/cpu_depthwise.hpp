@@ -36,7 +36,7 @@ class DepthwisePhases {
       for (index_t i = 0; i < h.taps; ++i) {
         for (index_t j = 0; j < w.taps; ++j) {
           taps_[ends_[nth + 1]++] = {
-              (lead(1) + h.first_output - i) * line_ + lead(2) + w.first_output - j,
+              (before(1) + h.first_output - i) * line_ + before(2) + w.first_output - j,
               (h.first_tap + i * h.tap_step) * conv.filter_size[2] + w.first_tap + j * w.tap_step};
         }
       }
@@ -60,17 +60,19 @@ class DepthwisePhases {
   static constexpr index_t vector = 16, widest = 15;
 
   // The zeros before dy in its copy, and the length of that.
-  index_t lead(int axis) const { return ceil_div(conv_.filter_size[axis] - 1, conv_.stride[axis]); }
+  index_t before(int axis) const {
+    return ceil_div(conv_.filter_size[axis] - 1, conv_.stride[axis]);
+  }
   index_t padded(int axis) const {
     const index_t reach = (conv_.input_size[axis] + conv_.padding[axis]) / conv_.stride[axis] + 1;
-    return lead(axis) + max(reach, conv_.output_size[axis]);
+    return before(axis) + max(reach, conv_.output_size[axis]);
   }
 
   void run_planes(offset_t image, Range channels, Real* phases) const {
     const Context& context = kernel_.context;
     const index_t height = conv_.input_size[1], width = conv_.input_size[2], down = conv_.stride[1];
-    const index_t pixels = height * width, line = line_, pitch = pitch_;
-    Real *const patch = phases + 4 * pitch, *const planes = patch + pitch + line + 2 * vector;
+    const index_t pixels = height * width;
+    Real *const patch = phases + 4 * pitch_, *const planes = patch + pitch_ + line_ + 2 * vector;
     clear(context, Block<Real>{patch, 0, 1}, 1, index_t(planes - patch));
     for (index_t nth = 0; nth < channels.count; ++nth) {
       const offset_t *dy = conv_.output.stride, *w = conv_.weight.stride;
@@ -81,7 +83,7 @@ class DepthwisePhases {
            conv_.filter_size[2]);
       const T* const from = static_cast<T*>(conv_.output.data) + image * dy[0] + channel * dy[1];
       copy(context, Block<const T>{from, dy[3], dy[4]},
-           Block<Real>{patch + lead(1) * line + lead(2), line, 1}, conv_.output_size[1],
+           Block<Real>{patch + before(1) * line_ + before(2), line_, 1}, conv_.output_size[1],
            conv_.output_size[2]);
       // A phase is summed as one long line, with the padding between its rows.
       for (index_t phase = 0; phase < 2 * down; ++phase) {
@@ -91,15 +93,15 @@ class DepthwisePhases {
                                        .tap_count = ends_[phase + 1] - ends_[phase],
                                        .weights = weights,
                                        .uniform = true,
-                                       .to = phases + phase * pitch,
+                                       .to = phases + phase * pitch_,
                                        .to_stride = vector,
-                                       .rows = ceil_div(ceil_div(height, down) * line, vector),
+                                       .rows = ceil_div(ceil_div(height, down) * line_, vector),
                                        .columns = vector});
       }
       const offset_t* dx = conv_.input.stride;
       const Block<const typename Kernel::Result> result{
           static_cast<typename Kernel::Result*>(conv_.input.data), dx[3], dx[4]};
-      routines<T>(context).weave({phases, pitch, line, planes + nth * pixels, height, width, down,
+      routines<T>(context).weave({phases, pitch_, line_, planes + nth * pixels, height, width, down,
                                   in_bytes(result, image * dx[0] + channel * dx[1])});
     }
     kernel_.finish(0, channels, {image * pixels, pixels}, {planes, pixels, 1});

@@ -64,12 +64,12 @@ class DepthwiseWeights {
                     self.add_up(bands * slice / slices, bands * (slice + 1) / slices, block(nth),
                                 totals + nth * sums, static_cast<Real*>(memory));
                   });
-    for (offset_t nth = 0; of_images && nth < blocks * slices; ++nth) {
-      for (offset_t tap = 0; tap < sums; tap += self.channels_)
-        for (index_t i = nth == 0; i < block(nth).count; ++i)
-          totals[tap] += totals[nth * sums + tap + i];
-    }
     if (of_images) {
+      for (offset_t nth = 0; nth < blocks * slices; ++nth) {
+        for (offset_t tap = 0; tap < sums; tap += self.channels_)
+          for (index_t i = nth == 0; i < block(nth).count; ++i)
+            totals[tap] += totals[nth * sums + tap + i];
+      }
       return for_each_task(context, 1, sums * sizeof(Real), [&](offset_t, void* memory) {
         self.finish({0, 1}, totals, static_cast<Real*>(memory));
       });
@@ -88,14 +88,14 @@ class DepthwiseWeights {
   static index_t side(const ConvArguments& conv, int axis) {
     const index_t size = conv.output_size[axis];
     const index_t most = axis == 1 ? band / side(conv, 2) : max(64, band / conv.output_size[1]);
-    return ceil_div(size, ceil_div(size, most));
+    return even_part(size, most);
   }
 
   DepthwiseWeights(const Terms& order, const Context& context)
       : order_(order),
         conv_(order.conv),
         context_(context),
-        channels_(round_up(ceil_div(conv_.groups, ceil_div(conv_.groups, 64)), vector)),
+        channels_(round_up(even_part(conv_.groups, 64), vector)),
         height_(side(conv_, 1)),
         width_(side(conv_, 2)),
         line_(index_t(reach(conv_, 2, width_)) * channels_),

@@ -89,8 +89,7 @@ class PatchWeights {
   // Its patch, and then its part of dy. Gives the number of its pixels.
   index_t copy_band(offset_t band, Range groups, float* to) const {
     const Range pixels = patch_.fill(context_, band, groups, to);
-    const ConvArguments result = with_joined_output(conv_);
-    for (PixelRun run = first_run(result, pixels); run.count > 0; advance(run, result, pixels)) {
+    for (PixelRun run = first_run(joined_, pixels); run.count > 0; advance(run, joined_, pixels)) {
       copy(context_, pixel_block<const T>(conv_.output, run, groups.first * conv_.out_channels),
            Block<float>{to + patch_.size() + run.offset * pitch_, pitch_, 1}, run.count,
            groups.count * conv_.out_channels);
@@ -111,6 +110,7 @@ class PatchWeights {
   }
 
   const ConvArguments& conv_;
+  const ConvArguments joined_ = with_joined_output(conv_);
   const Context& context_;
   const Patch<T> patch_;
   const index_t line_, pitch_;  // of a group's sums, and of the copy of dy

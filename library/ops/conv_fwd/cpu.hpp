@@ -5,6 +5,7 @@
 #include "ck/cpu/product.hpp"
 #include "kinds/conv/depthwise.hpp"
 #include "kinds/conv/depthwise_slides.hpp"
+#include "kinds/conv/window.hpp"
 #include "ops/conv_fwd/cpu_patches.hpp"
 
 namespace ck::cpu {

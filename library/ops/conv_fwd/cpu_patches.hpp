@@ -12,18 +12,19 @@ class PatchCorrelation {
   // Packing costs most for channels-first images, and least for a first layer's dense rows.
   static bool suits(const Kernel& kernel) {
     const ConvArguments& conv = kernel.conv;
-
+    // The last word of an odd number of channels needs a plane of zeros for its second half.
+    const bool whole_words = conv.in_channels % 2 == 0 || (!channels_last && conv.groups == 1);
     const index_t most = has_squares<T>(kernel.context)           ? 16
                          : channels_last || conv.in_channels <= 4 ? 32
                                                                   : 128;
     return conv.out_channels <= most && pixel_count(conv) >= 12 * conv.out_channels &&
-           has_pairs<T>(kernel.context) == takes_pairs(kernel) && Patch<T>::suits(conv);
+           (whole_words || !has_pairs<T>(kernel.context)) && Patch<T>::suits(conv);
   }
 
   explicit PatchCorrelation(const Kernel& kernel)
       : kernel_(kernel),
         conv_(kernel.conv),
-        pairs_(takes_pairs(kernel)),
+        pairs_(has_pairs<T>(kernel.context)),
         patch_(conv_, !channels_last, pairs_),
         line_(index_t(round_up(conv_.out_channels, vector)) |
               (conv_.out_channels > 2 * vector) * vector),
@@ -34,8 +35,8 @@ class PatchCorrelation {
     auto* const weights = static_cast<float*>(
         context.workspace(sizeof(float) * (all + patch_.terms + patch_.pixels())));
     if (!weights) return;
-    auto *const terms = reinterpret_cast<index_t*>(weights + all), *const pixels =
-                                                                       terms + patch_.terms;
+    auto* const terms = reinterpret_cast<index_t*>(weights + all);
+    index_t* const pixels = terms + patch_.terms;
     patch_.list_terms(terms), patch_.list_pixels(pixels);
     for_each_item(
         context, conv_.groups, 2 * held, sizeof(float) * (kernel_.order.count() + 1) * line_,
@@ -65,12 +66,6 @@ class PatchCorrelation {
  private:
   static constexpr bool channels_last = Kernel::channels_last;
   static constexpr index_t vector = Patch<T>::vector, strip = 2 * WindowSums::row_step;
-
-  // The last word of an odd number of channels has a plane of zeros for its second half.
-  static bool takes_pairs(const Kernel& kernel) {
-    return has_pairs<T>(kernel.context) &&
-           (kernel.conv.in_channels % 2 == 0 || (!channels_last && kernel.conv.groups == 1));
-  }
 
   // As the patch's terms by filters.
   void hold_weights(index_t group, float* staged, float* held) const {

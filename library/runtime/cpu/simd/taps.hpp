@@ -71,8 +71,8 @@ class Slides {
  public:
   static void run(const SlidingSums<Real>& sums) {
     if constexpr (Lanes > SlidingSums<Real>::least_columns && !Masked) {
-      if (sums.columns < Lanes)
-        return Slides < T, Real, has_masks ? Lanes : Lanes / 2, has_masks > ::run(sums);
+      constexpr int lanes = has_masks ? Lanes : Lanes / 2;
+      if (sums.columns < Lanes) return Slides<T, Real, lanes, has_masks>::run(sums);
     }
     for (index_t row = 0; row < sums.rows;) {
       const index_t left = sums.rows - row;
