@@ -163,6 +163,8 @@ def measure(torch: Any, name: str, options: argparse.Namespace) -> bool:
     ways = [(model, contextlib.nullcontext), (model, lambda: accelerate("error"))]
     if options.compile:
         ways.append((torch.compile(model, backend="ck"), contextlib.nullcontext))
+    for way in ways:  # a compiled graph has its full speed only from the third call
+        timed(*way)
     (_, expected, _), *ours = [timed(*way) for way in ways]
     report, scale = ours[0][2], expected.abs().max()
     errors = [float((logits - expected).abs().max() / scale) for _, logits, _ in ours]
@@ -172,9 +174,9 @@ def measure(torch: Any, name: str, options: argparse.Namespace) -> bool:
     for index, way in enumerate(ways):
         cells = [name, WAYS[index]]
         if index:
-            ratios = [each[index] / each[0] for each in rounds]
+            ratios = [each[0] / each[index] for each in rounds]
             cells += [f"{errors[index - 1]:.0e}"]
-            cells += [f"{statistics.median(ratios):.2f} (worst {max(ratios):.2f})"]
+            cells += [f"{statistics.median(ratios):.2f} (worst {min(ratios):.2f})"]
         else:
             cells += ["", plain]
         if options.shares and (index or not gpu):
@@ -211,7 +213,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     if options.compile and options.shares:
         label_our_calls(torch)
-    head = ["Model", "Run by", "Error", "Time, or its ratio to PyTorch's (target 1)"]
+    head = ["Model", "Run by", "Error", "Time, or PyTorch's over ours (target 1)"]
     if options.shares:
         head += [f"In ops that we serve (target {TARGET_SHARE:.0%})", "Most of the rest"]
     print(f"| {' | '.join(head)} |\n|{' --- |' * len(head)}")
